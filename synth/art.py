@@ -1,0 +1,78 @@
+"""Artwork that is ready to warp: cropped, premultiplied, and kept at several sizes."""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from synth.images import scaled_size_wh, shrink_to
+from synth.textures import flat
+
+LUMA = np.array([0.299, 0.587, 0.114])
+
+
+class Art:
+    def __init__(self, rgba: np.ndarray, long_side: int = 4096, variant: str = "") -> None:
+        """Take straight uint8 RGBA that has some ink, and keep at most `long_side` pixels of it."""
+        alpha = rgba[..., 3]
+        left, top, width, height = cv2.boundingRect((alpha > alpha.max() // 32).view(np.uint8))
+        ink = cv2.cvtColor(rgba[top : top + height, left : left + width], cv2.COLOR_RGBA2mRGBA)
+        self.pixels = shrink_to(ink, long_side)
+        self.variant = variant
+        self.extent_wh = np.array([width, height]) / max(width, height)
+        self.line_span = (top / len(rgba), (top + height) / len(rgba))
+        """The ink's top and bottom within the file's height, which sets a glyph on its line."""
+        self._levels = {0: self.pixels}
+
+    @classmethod
+    def from_coverage(cls, coverage: np.ndarray, colour: np.ndarray) -> "Art":
+        return cls(cv2.merge([flat(colour, (coverage.shape[1], len(coverage))), coverage]))
+
+    def sampled_for(self, width: float, height: float) -> np.ndarray:
+        """The pixels, averaged down until a warp to about this size can't skip over detail."""
+        scale = max(width / self.pixels.shape[1], height / self.pixels.shape[0])
+        level = max(0, round(-2 * math.log2(scale)))
+        if level not in self._levels:
+            size_wh = scaled_size_wh(self.pixels, 2 ** (-level / 2))
+            self._levels[level] = cv2.resize(self.pixels, size_wh, interpolation=cv2.INTER_AREA)
+        pixels = self._levels[level]
+        if pixels.shape[1] > 1.5 * width or pixels.shape[0] > 1.5 * height:
+            size_wh = min(pixels.shape[1], math.ceil(width)), min(len(pixels), math.ceil(height))
+            pixels = cv2.resize(pixels, size_wh, interpolation=cv2.INTER_AREA)
+        return pixels
+
+    @cached_property
+    def _ink(self) -> np.ndarray:
+        """The straight colours of a sample of the solid pixels, (count, 3)."""
+        step = max(1, min(self.pixels.shape[:2]) // 32)
+        sample = self.pixels[::step, ::step].reshape(-1, 4).astype(float)
+        solid = sample[sample[:, 3] >= 0.5 * sample[:, 3].max()]
+        return solid[:, :3] * 255 / np.maximum(solid[:, 3:], 1)
+
+    @cached_property
+    def mean_colour(self) -> np.ndarray:
+        return self._ink.mean(0)
+
+    @cached_property
+    def luma_span(self) -> tuple[float, float]:
+        """The brightness of its dark and of its light parts."""
+        dark, light = np.percentile(self._ink @ LUMA, [4, 96])
+        return float(dark), float(light)
+
+    @cached_property
+    def _silhouette(self) -> np.ndarray:
+        alpha = self.pixels[..., 3]
+        return (alpha > alpha.max() // 2).view(np.uint8)
+
+    @cached_property
+    def is_plate(self) -> bool:
+        """Whether its outline is a plain convex shape, so that the design lies in its colours."""
+        hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(self._silhouette)))
+        return bool(self._silhouette.sum() > 0.9 * hull and self._ink.std(0).max() > 15)
+
+    @cached_property
+    def is_lettered(self) -> bool:
+        """Whether it has the several sizeable parts of a word."""
+        areas = cv2.connectedComponentsWithStats(self._silhouette)[2][1:, cv2.CC_STAT_AREA]
+        return bool((areas > 0.03 * areas.sum()).sum() >= 3)

@@ -1,0 +1,92 @@
+"""The picture behind each scene, and the part of it where objects may go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from synth import recipe
+from synth.chance import Chance, in_turn
+from synth.decoys import Decoys
+from synth.errors import DecalError
+from synth.files import find_files
+from synth.images import IMAGE_SUFFIXES, open_image, resize
+from synth.procedural import Pages, SizeWH, clutter, stock_crop
+
+_MASK_ENDING = ".mask.png"
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    mask: Path | None = None
+
+
+@dataclass
+class Backdrop:
+    pixels: np.ndarray
+    allowed: np.ndarray | None = None
+    """Boolean (height, width): where objects may lie. None allows everywhere."""
+    is_page: bool = False
+
+
+def find_photos(root: Path) -> list[Photo]:
+    """The photos below `root`. `NAME.mask.png` is no photo: it belongs to `NAME.*` beside it."""
+    paths = find_files(root, IMAGE_SUFFIXES)
+    masks = {str(p).lower(): p for p in paths if p.name.lower().endswith(_MASK_ENDING)}
+    return [
+        Photo(path, masks.get(str(path.with_suffix(_MASK_ENDING)).lower()))
+        for path in paths
+        if str(path).lower() not in masks
+    ]
+
+
+class Backgrounds:
+    def __init__(
+        self, photos: list[Photo], settings: recipe.Backgrounds, seed: int, decoys: Decoys
+    ) -> None:
+        self._photos = photos
+        self._settings = settings
+        self._seed = seed
+        self._pages = Pages(decoys)
+        self.unreadable: dict[Path, str] = {}
+        """Why each photo that was tried, and passed over, could not be read."""
+
+    def draw(self, chance: Chance, index: int, size_wh: SizeWH) -> Backdrop:
+        kind = chance.random()
+        if kind < self._settings.pages:
+            return Backdrop(self._pages.draw(chance, size_wh, stock_crop), is_page=True)
+        if not self._photos or kind < self._settings.pages + self._settings.procedural:
+            return Backdrop((stock_crop if chance.happens(0.2) else clutter)(chance, size_wh))
+        return self.photo(chance, in_turn(index, len(self._photos), self._seed, "photo"), size_wh)
+
+    def photo(self, chance: Chance, first: int, size_wh: SizeWH) -> Backdrop:
+        """A view of photo number `first`, or of the next that can be read."""
+        for step in range(len(self._photos)):
+            photo = self._photos[(first + step) % len(self._photos)]
+            if photo.path not in self.unreadable:
+                try:
+                    pixels = open_image(photo.path, enough=max(size_wh))
+                except DecalError as error:
+                    self.unreadable[photo.path] = str(error)
+                else:
+                    return self._view(chance, pixels, photo.mask, size_wh)
+        raise DecalError(f"No background can be used. {next(iter(self.unreadable.values()))}")
+
+    def _view(self, chance: Chance, pixels: np.ndarray, mask: Path | None, size_wh: SizeWH) -> Backdrop:
+        height, width = pixels.shape[:2]
+        vary = self._settings.vary
+        scale = min(width / size_wh[0], height / size_wh[1]) * (1 - vary * abs(chance.mostly_small(0.6)))
+        view_width, view_height = (max(1, round(side * scale)) for side in size_wh)
+        left, top = (int(chance.random() * room) for room in (width - view_width, height - view_height))
+        flip = vary and mask is None and chance.happens(0.5)
+
+        def view(image: np.ndarray) -> np.ndarray:
+            part = resize(image[top : top + view_height, left : left + view_width], size_wh)
+            return cv2.flip(part, 1) if flip else np.require(part, requirements=["C", "W"])
+
+        if mask is None:
+            return Backdrop(view(pixels))
+        allowed = cv2.resize(open_image(mask, alpha=True), (width, height))
+        return Backdrop(view(pixels), view(allowed).min(2) >= 128)

@@ -1,0 +1,157 @@
+"""What light, lens and sensor do to a whole frame."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from synth.art import LUMA
+from synth.chance import Chance
+from synth.images import scaled_size_wh
+from synth.recipe import Camera
+from synth.textures import apply_gain, smooth_gain
+
+
+@dataclass(frozen=True)
+class Shot:
+    """The camera's settings for one frame. The defaults change nothing."""
+
+    lens: tuple[float, float] | None = None
+    """Radial terms: positive is barrel, negative is pincushion, and opposite signs moustache."""
+    shadows: float = 0
+    glare: float = 0
+    stops: float = 0
+    gamma: float = 1
+    saturation: float = 1
+    balance: tuple[float, float, float] = (1, 1, 1)
+    haze: float = 0
+    motion: float = 0
+    defocus: float = 0
+    resolution: float = 1
+    noise: float = 0
+    jpeg_quality: int | None = None
+    seed: int = 0
+
+
+def draw_shot(chance: Chance, camera: Camera, is_page: bool) -> Shot:
+    if is_page and chance.happens(0.6):  # Rendered, not photographed.
+        return Shot()
+
+    def some(probability: float, low: float, high: float, otherwise: float = 0) -> float:
+        return chance.uniform(low, high) if chance.happens(probability) else otherwise
+
+    bend = chance.within(0.15)
+    cast = some(camera.tone, 0, 0.15)
+    usual = min(max(0, camera.exposure[0]), camera.exposure[1])
+    return Shot(
+        lens=(bend, chance.choice([0, -bend])) if chance.happens(camera.lens) else None,
+        shadows=some(camera.shadows, 0.1, 0.5),
+        glare=some(camera.glare, 0.2, 0.7),
+        stops=usual + (chance.uniform(*camera.exposure) - usual) * chance.random() ** 0.5,
+        gamma=2 ** some(camera.tone, -0.4, 0.4),
+        saturation=some(camera.tone, 0.6, 1.3, 1),
+        balance=(1 + chance.within(cast), 1 + chance.within(cast / 2), 1 + chance.within(cast)),
+        haze=some(camera.tone / 3, 0, 0.2),
+        motion=some(camera.motion_blur, 2, 6),
+        defocus=some(camera.defocus, 0.4, 1.3),
+        resolution=some(camera.low_resolution, 0.4, 0.8, 1),
+        noise=some(camera.noise, 1, 8),
+        jpeg_quality=chance.randint(25, 80) if chance.happens(camera.jpeg) else None,
+        seed=chance.getrandbits(32),
+    )
+
+
+def distort(
+    image: np.ndarray, owners: np.ndarray, lens: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bend a frame and its (height, width) map of objects alike, keeping the frame full."""
+    height, width = owners.shape
+    columns, rows = -(-width // 8) + 2, -(-height // 8) + 2
+    x, y = np.meshgrid(np.arange(columns) * 8 - 4 - width / 2, np.arange(rows) * 8 - 4 - height / 2)
+    radius2 = (x * x + y * y) * 4 / (width**2 + height**2)
+    scale = 1 + lens[0] * radius2 + lens[1] * radius2**2
+    scale /= scale[radius2 >= min(width, height) ** 2 / (width**2 + height**2)].max()
+    coarse = np.dstack([x * scale + (width - 1) / 2, y * scale + (height - 1) / 2])
+    source = cv2.resize(coarse.astype(np.float32), None, fx=8, fy=8)[8 : 8 + height, 8 : 8 + width]
+    return (
+        cv2.remap(image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE),
+        cv2.remap(owners, source, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE),
+    )
+
+
+def develop(image: np.ndarray, shot: Shot) -> np.ndarray:
+    """Apply every effect that leaves things where they are."""
+    chance, size_wh = Chance(shot.seed), (image.shape[1], len(image))
+    if shot.shadows:
+        image = apply_gain(image, _shadows(chance, size_wh, shot.shadows))
+    if shot.glare:
+        glare = _glare(chance, size_wh, shot.glare)
+        image = cv2.add(image, cv2.multiply(~image, cv2.merge([glare] * 3), scale=1 / 255))
+    if shot.motion:
+        image = cv2.filter2D(image, -1, _streak(shot.motion, chance.within(math.pi)))
+    if shot.defocus:
+        image = cv2.GaussianBlur(image, (0, 0), shot.defocus)
+    image = grade(image, shot)
+    if shot.resolution < 1:
+        small_wh = scaled_size_wh(image, shot.resolution)
+        image = cv2.resize(cv2.resize(image, small_wh), size_wh)
+    if shot.noise:
+        image = add_noise(image, shot.noise, chance)
+    if shot.jpeg_quality:
+        encoded = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.jpeg_quality])
+        image = cv2.imdecode(encoded[1], cv2.IMREAD_COLOR_RGB)
+    return image
+
+
+def grade(image: np.ndarray, shot: Shot) -> np.ndarray:
+    """Exposure, white balance, saturation, gamma and haze."""
+    if shot.stops or shot.saturation != 1 or shot.balance != (1, 1, 1):
+        mix = shot.saturation * np.eye(3) + (1 - shot.saturation) * LUMA
+        image = cv2.transform(image, mix * np.array(shot.balance)[:, None] * 2**shot.stops)
+    if shot.gamma != 1 or shot.haze:
+        curve = np.linspace(0, 1, 256) ** shot.gamma * (1 - shot.haze) + shot.haze * 0.7
+        image = cv2.LUT(image, (curve * 255).round().astype(np.uint8))
+    return image
+
+
+@cache
+def _noise_tile() -> np.ndarray:
+    noise = np.random.default_rng(0).normal(128, 24, (256, 256, 4))
+    return (0.7 * noise[..., 3:] + 0.7 * noise[..., :3] - 51.2).clip(0, 255).astype(np.uint8)
+
+
+def add_noise(image: np.ndarray, deviation: float, chance: Chance) -> np.ndarray:
+    height, width = image.shape[:2]
+    top, left = chance.randrange(256), chance.randrange(256)
+    tiles = np.tile(_noise_tile(), ((top + height) // 256 + 1, (left + width) // 256 + 1, 1))
+    weight = deviation / 24
+    return cv2.addWeighted(image, 1, tiles[top : top + height, left : left + width], weight, -128 * weight)
+
+
+def _shadows(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+    """Uneven light, with the edges of a few cast shadows."""
+    gain = smooth_gain(chance, (160, 160), strength)
+    for _ in range(chance.randint(0, 3)):
+        corners = chance.arrays().integers(-40, 200, (3, 2), dtype=np.int32)
+        shade = cv2.fillPoly(np.full_like(gain, 255), [corners], 255 * (1 - strength), cv2.LINE_AA)
+        gain = cv2.multiply(gain, cv2.blur(shade, (chance.randint(1, 6),) * 2), scale=1 / 255)
+    return cv2.resize(gain, size_wh)
+
+
+def _glare(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+    spots = np.zeros((120, 120), np.uint8)
+    for _ in range(chance.randint(2, 8)):
+        centre = chance.randrange(120), chance.randrange(120)
+        axes = chance.randint(3, 40), chance.randint(1, 8)
+        cv2.ellipse(spots, centre, axes, chance.within(90), 0, 360, 255 * strength, cv2.FILLED)
+    return cv2.resize(cv2.GaussianBlur(spots, (0, 0), chance.uniform(1, 4)), size_wh)
+
+
+def _streak(length: float, angle: float) -> np.ndarray:
+    """A blur kernel, symmetric about its centre so that nothing moves."""
+    kernel = np.zeros((7, 7), np.float32)
+    for step in np.linspace(-length / 2, length / 2, 13):
+        kernel[3 + round(step * math.sin(angle)), 3 + round(step * math.cos(angle))] += 1 / 13
+    return kernel

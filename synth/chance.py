@@ -1,0 +1,54 @@
+"""Random draws. Each stream is a function of its key alone, so no image depends on another."""
+
+import colorsys
+import math
+from functools import lru_cache
+from random import Random
+
+import numpy as np
+
+
+class Chance(Random):
+    """Python's generator, which draws single numbers several times faster than NumPy's."""
+
+    def __init__(self, *key: object) -> None:
+        super().__init__(repr(key))
+
+    def happens(self, probability: float) -> bool:
+        return self.random() < probability
+
+    def within(self, limit: float) -> float:
+        return self.uniform(-limit, limit)
+
+    def mostly_small(self, limit: float) -> float:
+        """Within plus or minus `limit`, and usually near zero."""
+        return self.within(limit) * self.random()
+
+    def log_uniform(self, low: float, high: float) -> float:
+        return math.exp(self.uniform(math.log(low), math.log(high)))
+
+    def colour(self) -> np.ndarray:
+        """RGB in 0-255, as things are painted: often white, black or grey, otherwise any hue."""
+        kind = self.random()
+        if kind < 0.27:
+            saturation, value = self.uniform(0, 0.1), self.uniform(0.78, 1)
+        elif kind < 0.47:
+            saturation, value = self.uniform(0, 0.4), self.uniform(0, 0.2)
+        elif kind < 0.62:
+            saturation, value = self.uniform(0, 0.25), self.uniform(0.2, 0.85)
+        else:
+            saturation, value = self.uniform(0.35, 1), self.uniform(0.3, 1)
+        return np.multiply(colorsys.hsv_to_rgb(self.random(), saturation, value), 255)
+
+    def arrays(self) -> np.random.Generator:
+        return np.random.default_rng(self.getrandbits(64))
+
+
+@lru_cache(256)
+def _shuffled(count: int, key: tuple[object, ...]) -> np.ndarray:
+    return Chance(*key).arrays().permutation(count).astype(np.int32)
+
+
+def in_turn(index: int, count: int, *key: object) -> int:
+    """A number below `count`. Each run of `count` indices gives every number once, shuffled."""
+    return int(_shuffled(count, (*key, index // count))[index % count])

@@ -1,0 +1,171 @@
+"""Unlabelled artwork that looks as much like a mark as possible without being one."""
+
+import math
+import string
+from collections.abc import Sequence
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from synth.art import Art
+from synth.chance import Chance
+from synth.fonts import bundled_fonts, load_font, render_text, symbol_font
+from synth.layers import over
+from synth.textures import flat
+
+_SIDE = 112
+_BANK = 1200
+# Arrows, weather, chess, hands, stars and flowers, all in DejaVu Sans.
+_PICTOGRAMS = [*range(0x2600, 0x2670), *range(0x270C, 0x2727), *range(0x2729, 0x274B), *range(0x2798, 0x27AF)]
+_LOOKALIKES = ["0OoQD", "1Il7Jij", "2Zz", "5Ss", "6Gb", "8B", "9gq"]
+
+
+class Decoys:
+    """Made-up marks, each a function of the seed and its number, and the user's own."""
+
+    def __init__(self, seed: int, names: Sequence[str], own: Sequence[Art]) -> None:
+        self._seed = seed
+        self._names = [name.casefold() for name in names if len(name) > 1]
+        self._own = own
+        # Where characters are classes, writing them here would teach the model to miss them.
+        glyphs = {name for name in names if len(name) == 1}
+        banned = {c for glyph in glyphs for c in glyph + glyph.swapcase()}
+        banned.update(*(group for group in _LOOKALIKES if glyphs & set(group)))
+        self._alphabets = [
+            [character for character in alphabet if character not in banned] or list("#%&*=")
+            for alphabet in (string.ascii_uppercase, string.ascii_lowercase + "aeiou" * 2, string.digits)
+        ]
+        self._invented = lru_cache(_BANK)(self._invent)
+        self._captions = lru_cache(_BANK)(self._caption)
+
+    def pick(self, chance: Chance) -> Art:
+        if self._own and chance.happens(0.4):
+            return chance.choice(self._own)
+        return self._invented(chance.randrange(_BANK))
+
+    def caption(self, chance: Chance) -> Art:
+        """A word or two, as written beside a mark."""
+        return self._captions(chance.randrange(_BANK // 6))
+
+    def word(self, chance: Chance, longest: int = 9) -> str:
+        upper, lower, digits = self._alphabets
+        first, rest = chance.choices(
+            [(upper, upper), (upper, lower), (lower, lower), (digits, digits)], [4, 3, 3, 1]
+        )[0]
+        word = chance.choice(first) + "".join(chance.choices(rest, k=chance.randrange(longest)))
+        return self.word(chance, longest) if word.casefold() in self._names else word
+
+    def _caption(self, number: int) -> Art:
+        chance = Chance(self._seed, "caption", number)
+        text = f"{self.word(chance, 6)}{chance.choice(['', ' '])}{self.word(chance, 6)}"
+        font = load_font(chance.choice(bundled_fonts()), 32)
+        return Art.from_coverage(render_text(text, font), np.zeros(3))
+
+    def _lettering(self, chance: Chance, longest: int = 8) -> np.ndarray:
+        return render_text(self.word(chance, longest), load_font(chance.choice(bundled_fonts()), 48))
+
+    def _figure(self, chance: Chance) -> np.ndarray:
+        """The coverage of a word, an initial, a pictogram or an abstract shape."""
+        kind = chance.random()
+        if kind < 0.4:
+            return self._lettering(chance)
+        if kind < 0.5:
+            return self._lettering(chance, 2)
+        if kind < 0.67:
+            return render_text(chr(chance.choice(_PICTOGRAMS)), load_font(symbol_font(), 96))
+        return _abstract_shape(chance)
+
+    def _invent(self, number: int) -> Art:
+        chance = Chance(self._seed, "decoy", number)
+        figure, kind = self._figure(chance), chance.random()
+        if kind < 0.15:  # A symbol above a name.
+            name = self._lettering(chance)
+            name = _fitted(name, figure.shape[1], figure.shape[1])
+            figure = np.vstack([figure, np.zeros((4, figure.shape[1]), np.uint8), name])
+        if figure.max() < 128:
+            figure = plate_coverage(chance, (_SIDE, _SIDE))
+        if kind < 0.72:
+            return Art.from_coverage(figure, chance.colour())
+        return _badge(chance, figure)
+
+
+def _fitted(coverage: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resize to `width`, keeping the shape as far as `height` allows."""
+    rows = min(height, max(1, round(len(coverage) * width / coverage.shape[1])))
+    return cv2.resize(coverage, (width, rows), interpolation=cv2.INTER_AREA)
+
+
+def plate_outline(chance: Chance) -> np.ndarray:
+    """A rectangle, an ellipse, something between, or a polygon: (points, 2) within -1 to 1."""
+    kind = chance.random()
+    if kind < 0.35:
+        return np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]])
+    sides = 40 if kind < 0.85 else chance.randint(3, 8)
+    angles = (np.arange(sides) + chance.choice([0, 0.5])) * 2 * math.pi / sides
+    circle = np.column_stack([np.sin(angles), np.cos(angles)])
+    return np.sign(circle) * np.abs(circle) ** (0.3 if kind < 0.55 else 1)
+
+
+def plate_coverage(chance: Chance, size_wh: tuple[int, int]) -> np.ndarray:
+    points = (plate_outline(chance) * 0.97 + 1) / 2 * size_wh
+    return cv2.fillPoly(np.zeros(size_wh[::-1], np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA)
+
+
+def _badge(chance: Chance, figure: np.ndarray) -> Art:
+    """A figure on a plate, often with a rim."""
+    aspect = 1 if chance.happens(0.4) else np.clip(len(figure) / figure.shape[1] + 0.15, 0.3, 1.4)
+    size_wh = _SIDE, round(_SIDE * aspect)
+    plate = plate_coverage(chance, size_wh)
+    rgb = flat(chance.colour(), size_wh)
+    if chance.happens(0.7):
+        rim = np.ones((chance.choice([5, 7, 11, 21]),) * 2, np.uint8)
+        rgb[cv2.erode(plate, rim, borderValue=0) < 128] = chance.colour()
+    figure = _fitted(figure, round(_SIDE * chance.uniform(0.5, 0.8)), round(size_wh[1] * 0.7))
+    ink = Art.from_coverage(np.maximum(figure, 1), chance.colour()).pixels
+    top, left = (size_wh[1] - len(ink)) // 2, (_SIDE - ink.shape[1]) // 2
+    over(rgb[top : top + len(ink), left : left + ink.shape[1]], ink)
+    return Art(cv2.merge([rgb, plate]))
+
+
+def _abstract_shape(chance: Chance) -> np.ndarray:
+    """Blobs with limbs, pen strokes, rings and bars."""
+    canvas = np.zeros((_SIDE, _SIDE), np.uint8)
+    draws, kind = chance.arrays(), chance.random()
+    for number in range(chance.randint(1, 4)):
+        if kind < 0.7:  # A closed or open curve from a few harmonics.
+            orders = np.arange(1, chance.randint(3, 9))
+            angles = np.linspace(0, chance.choice([2, 2, 1]) * math.pi, 80)[:, None] * orders
+            weights = draws.normal(size=(2, len(orders), 2)) / orders[:, None] ** 1.3
+            points = np.cos(angles) @ weights[0] + np.sin(angles) @ weights[1]
+            points = (points - points.min(0)) / np.ptp(points, axis=0).max()
+        else:
+            points = draws.random((chance.randint(3, 6), 2))
+        extent = _SIDE * (0.86 if number == 0 else chance.uniform(0.3, 0.86))
+        curve = [(points * extent + draws.uniform(6, _SIDE - 6 - extent, 2)).astype(np.int32)]
+        if chance.happens(0.6):
+            cv2.fillPoly(canvas, curve, 255, cv2.LINE_AA)
+        else:
+            cv2.polylines(canvas, curve, chance.happens(0.4), 255, chance.randint(3, 11), cv2.LINE_AA)
+    if chance.happens(0.15):
+        canvas[:, np.arange(_SIDE) // chance.randint(5, 12) % 3 == 0] = 0
+    if chance.happens(0.2):
+        canvas = np.maximum(canvas, canvas[:, ::-1])
+    return cv2.resize(canvas, (_SIDE, round(_SIDE * chance.uniform(0.5, 1))))
+
+
+def scramble(chance: Chance, art: Art) -> Art | None:
+    """The template's own parts, shuffled and turned. None if that leaves it much as it was."""
+    width, height = (max(2, round(side * _SIDE / 6)) * 6 for side in art.extent_wh)
+    pixels = cv2.resize(art.sampled_for(width, height), (width, height))
+    rows = 1 if width > 2 * height else chance.randint(2, 3)
+    columns = 1 if height > 2 * width else 6 if rows == 1 else chance.randint(2, 3)
+    cells = [cell for row in np.vsplit(pixels, rows) for cell in np.hsplit(row, columns)]
+    chance.shuffle(cells)
+    cells = [cell[:: chance.choice([1, -1]), :: chance.choice([1, -1])] for cell in cells]
+    mixed = np.vstack([np.hstack(cells[row * columns :][:columns]) for row in range(rows)])
+    poses = (pixels, pixels[::-1], pixels[:, ::-1], pixels[::-1, ::-1])
+    change = min(cv2.norm(mixed, pose, cv2.NORM_L1) for pose in poses)
+    if change < 0.25 * cv2.norm(pixels, cv2.NORM_L1) or mixed[..., 3].max() < 128:
+        return None
+    return Art(cv2.cvtColor(mixed, cv2.COLOR_mRGBA2RGBA))

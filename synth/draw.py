@@ -1,0 +1,75 @@
+"""The one visualizer, for labels and predictions alike."""
+
+import colorsys
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from synth.dataset import Annotation, Sample
+from synth.fonts import label_font
+from synth.images import open_image, resize, scaled_size_wh
+from synth.outline import polygons_to_mask
+
+SHEET_IMAGES = 12
+
+
+def class_colour(index: int) -> tuple[int, int, int]:
+    red, green, blue = colorsys.hsv_to_rgb((0.33 + index * 0.618) % 1, 0.75, 1)
+    return round(red * 255), round(green * 255), round(blue * 255)
+
+
+def draw(
+    image: np.ndarray, annotations: Sequence[Annotation], names: Sequence[str], scale: float = 1
+) -> np.ndarray:
+    """Masks with their holes, boxes, names and scores, on a copy of `image` resized by `scale`."""
+    canvas = resize(image, scaled_size_wh(image, scale)).copy()
+    height, width = canvas.shape[:2]
+    for annotation in annotations:
+        if annotation.polygons:
+            corners = np.multiply(annotation.box_xyxy, scale) + (0, 0, 1, 1)
+            left, top, right, bottom = corners.clip(0, (width, height) * 2).astype(int)
+            region = canvas[top:bottom, left:right]
+            if region.size:
+                polygons = [polygon * scale - (left, top) for polygon in annotation.polygons]
+                mask = polygons_to_mask(polygons, (right - left, bottom - top))
+                tint = np.array(class_colour(annotation.class_index), np.uint8)
+                region[mask] = region[mask] // 2 + tint // 2
+
+    picture = Image.fromarray(canvas)
+    pen = ImageDraw.Draw(picture)
+    font = label_font(max(11, max(width, height) // 55))
+    for annotation in sorted(annotations, key=lambda a: a.score or 0):
+        colour = class_colour(annotation.class_index)
+        box = [value * scale for value in annotation.box_xyxy]
+        pen.rectangle(box, outline=colour, width=max(1, max(width, height) // 400))
+        text = " ".join(names[annotation.class_index].split())
+        if annotation.score is not None:
+            text += f" {annotation.score:.2f}"
+        _, _, text_width, text_height = font.getbbox(text + "|")
+        x, y = max(0, min(box[0], width - text_width)), max(0, box[1] - text_height)
+        pen.rectangle((x, y, x + text_width, y + text_height), fill=colour)
+        pen.text((x + 1, y), text, fill="black", font=font)
+    return np.asarray(picture)
+
+
+def contact_sheet(pictures: Sequence[np.ndarray], columns: int = 4) -> np.ndarray:
+    """Lay RGB pictures out in a grid."""
+    columns = min(columns, len(pictures))
+    height, width = np.max([picture.shape[:2] for picture in pictures], axis=0) + 4
+    rows = -(-len(pictures) // columns)
+    sheet = np.full((rows * height, columns * width, 3), 255, np.uint8)
+    for number, picture in enumerate(pictures):
+        top, left = number // columns * height + 2, number % columns * width + 2
+        sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
+    return sheet
+
+
+def sample_sheet(samples: Sequence[Sample], names: Sequence[str]) -> np.ndarray:
+    """A contact sheet of the first few samples with their labels."""
+    return contact_sheet(
+        [
+            draw(open_image(sample.path), sample.annotations, names, 480 / max(sample.size_wh))
+            for sample in samples[:SHEET_IMAGES]
+        ]
+    )

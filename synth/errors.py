@@ -1,0 +1,31 @@
+"""The error that users are meant to read, and checks that raise it."""
+
+import math
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+
+class DecalError(Exception):
+    """Bad input or a missing requirement. The message is one line that names the cause."""
+
+
+def hint(typed: object, valid: Collection[str]) -> str:
+    """A sentence that offers the nearest valid spelling, or else lists the choices."""
+    if near := get_close_matches(str(typed), valid, n=1):
+        return f"Did you mean '{near[0]}'?"
+    return f"Choose from: {', '.join(list(valid)[:15])}{', ...' if len(valid) > 15 else '.'}"
+
+
+def check_choice(name: str, value: object, valid: Collection[str]) -> None:
+    if value not in valid:
+        raise DecalError(f"Unknown {name} '{value}'. {hint(value, valid)}")
+
+
+def check_number(
+    name: str, value: object, low: float, high: float = math.inf, *, whole: bool = False
+) -> None:
+    if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
+        kind = "a whole number" if whole else "a number"
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
+        raise DecalError(f"{name} must be {kind} {span}, not {value!r}.")

@@ -1,0 +1,115 @@
+"""Finding input files, and writing output without putting anybody's work at risk."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from synth.errors import DecalError
+
+PathLike = str | os.PathLike[str]
+_LITTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+
+
+def existing(path: PathLike, what: str) -> Path:
+    found = Path(path).expanduser()
+    if not found.exists():
+        raise DecalError(f"{what} '{path}' does not exist.")
+    return found
+
+
+def find_files(root: Path, suffixes: Collection[str], skip: str | None = None) -> list[Path]:
+    """The files below `root` in a fixed order, less hidden ones and operating systems' litter.
+
+    A subfolder that holds a file named `skip` is passed over.
+    """
+    if not root.is_dir():
+        return [root]
+    found: list[Path] = []
+    seen = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or (seen and skip in names):
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(n for n in subfolders if n[0] != "." and n not in _LITTER)
+        paths = (Path(folder, name) for name in sorted(names) if name[0] != ".")
+        found += (path for path in paths if path.suffix.lower() in suffixes)
+    return found
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that takes its name only once it is whole."""
+    partial = path.with_name(f".{path.name}.part")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    except BaseException as error:
+        partial.unlink(missing_ok=True)
+        if isinstance(error, OSError) and error.errno and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    with atomic(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create `folder`, and keep other runs out of it until the block or the process ends."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise DecalError(f"Another run is writing to '{folder}'.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
+        raise DecalError(f"'{folder}' already holds files. Give a new or empty folder as --out.")
+
+
+def next_folder(parent: Path, prefix: str = "") -> Path:
+    """Create the next numbered folder. Two runs that start together get different ones."""
+    parent.mkdir(parents=True, exist_ok=True)
+    taken = (re.fullmatch(rf"{prefix}([0-9]+)", path.name) for path in parent.iterdir())
+    number = max((int(match[1]) for match in taken if match), default=0)
+    while True:
+        number += 1
+        folder = parent / f"{prefix}{number:03d}"
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        return folder
+
+
+class Stems:
+    """Hands out file stems that are safe on every system and distinct in any letter case."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def claim(self, wanted: str) -> str:
+        safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", wanted) or "_"
+        safe = safe.encode(errors="replace")[:200].decode(errors="ignore")
+        stem, number = safe, 1
+        while stem.casefold() in self._taken:
+            number += 1
+            stem = f"{safe}-{number}"
+        self._taken.add(stem.casefold())
+        return stem

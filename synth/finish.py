@@ -1,0 +1,177 @@
+"""How a mark is made: its colours, and whether it is printed, stitched, raised or outlined."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from synth.art import LUMA, Art
+from synth.chance import Chance
+from synth.layers import inked, over, shifted
+from synth.recipe import Recipe
+from synth.textures import apply_gain, smooth_gain, texture_gain
+
+_UNCHANGED = np.eye(3, 4)
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Lengths are in frame pixels, and zero turns an effect off."""
+
+    colours: np.ndarray
+    """A 3x4 map from (red, green, blue, 1) to the new colour, in 0-255."""
+    shading: float = 0
+    grain: float = 0
+    weight: float = 0
+    outline: float = 0
+    outline_colour: np.ndarray | None = None
+    emboss: float = 0
+    shadow: float = 0
+    shadow_blur: float = 0
+    light_angle: float = 0
+    blur: float = 0
+    hard_edge: bool = False
+    seed: int = 0
+
+    @property
+    def margin(self) -> int:
+        """The room that the effects need around the artwork."""
+        reach = abs(self.weight) + self.outline + self.shadow + 2 * (self.shadow_blur + self.blur)
+        return 2 + math.ceil(reach)
+
+    def colour_of(self, art: Art) -> np.ndarray:
+        return (self.colours @ (*art.mean_colour, 1)).clip(0, 255)
+
+    def apply(self, layer: np.ndarray, is_plate: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Finish a premultiplied layer. Also return the object's own alpha, without its shadow."""
+        chance, size_wh = Chance(self.seed), (layer.shape[1], len(layer))
+        if self.weight:
+            layer = _reweighted(layer, self.weight, is_plate)
+        if self.colours is not _UNCHANGED:
+            layer = cv2.transform(layer, np.vstack([self.colours / (1, 1, 1, 255), (0, 0, 0, 1)]))
+        if self.shading:
+            layer = apply_gain(layer, smooth_gain(chance, size_wh, self.shading))
+        if self.grain:
+            layer = apply_gain(layer, texture_gain(chance, size_wh, self.grain))
+        if self.hard_edge:
+            layer = cv2.cvtColor(layer, cv2.COLOR_mRGBA2RGBA)
+            layer[..., 3] = np.where(layer[..., 3] >= 128, 255, 0)
+            layer = cv2.cvtColor(layer, cv2.COLOR_RGBA2mRGBA)
+        alpha = cv2.extractChannel(layer, 3)
+        light = math.cos(self.light_angle), math.sin(self.light_angle)
+        if self.emboss:
+            layer = _embossed(layer, alpha, light[0] * self.emboss, light[1] * self.emboss)
+        if self.outline_colour is not None:
+            layer = _on_top(layer, inked(_grown(alpha, self.outline), self.outline_colour))
+        if self.shadow:
+            cast = shifted(alpha, light[0] * self.shadow, light[1] * self.shadow)
+            cast = cv2.GaussianBlur(cast, (0, 0), self.shadow_blur)
+            layer = _on_top(layer, inked(cast, np.zeros(3), chance.uniform(0.4, 0.9)))
+        if self.blur:
+            layer = cv2.GaussianBlur(layer, (0, 0), self.blur)
+        return layer, alpha
+
+
+def _on_top(layer: np.ndarray, beneath: np.ndarray) -> np.ndarray:
+    over(beneath, layer)
+    return beneath
+
+
+def _grown(pixels: np.ndarray, radius: float) -> np.ndarray:
+    """Dilate by a fractional radius, or erode by a negative one."""
+    whole = math.ceil(abs(radius))
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * whole + 1,) * 2)
+    changed = (cv2.dilate if radius > 0 else cv2.erode)(pixels, disc)
+    return cv2.addWeighted(changed, abs(radius) / whole, pixels, 1 - abs(radius) / whole, 0)
+
+
+def _reweighted(layer: np.ndarray, radius: float, is_plate: bool) -> np.ndarray:
+    """Bolder or thinner strokes. On a plate the light or dark parts spread, within its outline."""
+    changed = _grown(layer, radius)
+    if is_plate:
+        solid = _grown(cv2.extractChannel(layer, 3), -math.ceil(abs(radius))) == 255
+        return cv2.copyTo(changed, solid.view(np.uint8), layer)
+    keeps_strokes = cv2.sumElems(changed)[3] > 0.65 * cv2.sumElems(layer)[3]
+    return changed if keeps_strokes else layer
+
+
+def _embossed(layer: np.ndarray, alpha: np.ndarray, x: float, y: float) -> np.ndarray:
+    """A highlight on the edges that face the light, and shade on the others."""
+    for side, colour in ((1, np.full(3, 255.0)), (-1, np.zeros(3))):
+        edge = cv2.subtract(alpha, shifted(alpha, side * x, side * y))
+        over(layer, inked(edge, colour, 0.6))
+    layer[..., 3] = alpha
+    return layer
+
+
+def contrast(first: np.ndarray, second: np.ndarray) -> float:
+    """How well two colours are told apart, 0-1. JPEG and the eye both favour brightness."""
+    difference = first - second
+    return max(abs(float(difference @ LUMA)), float(np.abs(difference).max()) / 2.5) / 255
+
+
+def colour_against(chance: Chance, other: np.ndarray, least: float) -> np.ndarray:
+    """A random colour that stands out from `other`."""
+    for _ in range(20):
+        if contrast(colour := chance.colour(), other) >= least:
+            return colour
+    return np.full(3, 0.0 if other @ LUMA > 128 else 255.0)
+
+
+def _recoloured(chance: Chance, art: Art, ground: np.ndarray, least: float) -> np.ndarray:
+    """One ink, shades of grey, or two inks in place of the artwork's dark and light."""
+    dark, light = art.luma_span
+    wanted = least if chance.happens(0.3) else max(least, 0.3)
+    ink = colour_against(chance, ground, wanted)
+    if not art.is_plate and (light - dark < 60 or chance.happens(0.5)):
+        return np.column_stack([np.zeros((3, 3)), ink])
+    if light - dark < 30 or chance.happens(0.35):
+        return np.column_stack([np.tile(LUMA, (3, 1)), np.zeros(3)])
+    other = colour_against(chance, ink, 0.3)
+    inks = sorted([ink, other], key=lambda colour: colour @ LUMA, reverse=chance.happens(0.15))
+    slope = (inks[1] - inks[0]) / (light - dark)
+    return np.column_stack([np.outer(slope, LUMA), inks[0] - slope * dark])
+
+
+def _jittered(chance: Chance) -> np.ndarray:
+    """The same hues, faded, tinted, and in more or less light than their surroundings."""
+    saturation = chance.uniform(0.55, 1.15)
+    mix = saturation * np.eye(3) + (1 - saturation) * LUMA
+    gains = chance.log_uniform(0.5, 1.25) * np.array([1 + chance.within(0.1) for _ in range(3)])
+    haze = abs(chance.mostly_small(0.3))
+    return np.column_stack([mix * gains[:, None] * (1 - haze), np.full(3, haze * 200)])
+
+
+def draw_finish(
+    chance: Chance, recipe: Recipe, art: Art, recolour: float, ground: np.ndarray, size: float
+) -> Finish:
+    """A random finish for artwork of about `size` px across, on a surface of colour `ground`."""
+    surface = recipe.surface
+    colours = _UNCHANGED
+    # A design in several colours keeps them more often than one in a single ink.
+    if chance.happens(recolour**3 if art.is_plate else recolour):
+        colours = _recoloured(chance, art, ground, recipe.objects.min_contrast)
+    elif chance.happens(recipe.colour.jitter):
+        colours = _jittered(chance)
+
+    def some(probability: float, low: float, high: float) -> float:
+        return chance.uniform(low, high) if chance.happens(probability) else 0
+
+    outline = some(surface.outline, 0.7, 1 + 0.035 * size)
+    ink = (colours @ (*art.mean_colour, 1)).clip(0, 255)
+    return Finish(
+        colours,
+        shading=some(recipe.colour.shading, 0.05, 0.4),
+        grain=some(recipe.colour.shading / 2, 0.1, 0.7),
+        weight=some(surface.weight, -0.012 * size, 0.018 * size),
+        outline=outline,
+        outline_colour=colour_against(chance, ink, 0.3) if outline else None,
+        emboss=some(surface.emboss, 0.6, 0.8 + 0.015 * size),
+        shadow=some(surface.shadow, 1, 1 + 0.05 * size),
+        shadow_blur=chance.uniform(0.3, 0.5 + 0.02 * size) * bool(surface.shadow),
+        light_angle=chance.within(math.pi),
+        blur=some(surface.edges, 0.4, 0.7 + 0.012 * size),
+        hard_edge=chance.happens(surface.edges / 8),
+        seed=chance.getrandbits(32),
+    )

@@ -1,0 +1,61 @@
+"""The fonts that come with the dependencies. System fonts would make images differ by machine."""
+
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+_FONTS = {
+    "matplotlib": "DejaVuSans DejaVuSans-Bold DejaVuSans-BoldOblique DejaVuSansMono-Bold "
+    "DejaVuSerif DejaVuSerif-Bold DejaVuSerif-BoldItalic STIXGeneral STIXGeneralBol "
+    "STIXGeneralBolIta cmb10 cmss10 cmti10 cmtt10",
+    "font_amatic_sc": "AmaticSC-Bold",
+    "font_caladea": "Caladea-Regular Caladea-Bold Caladea-BoldItalic",
+    "font_fjallaone": "FjallaOne-Regular",
+    "font_fredoka_one": "FredokaOne-Regular",
+    "font_intuitive": "Intuitive",
+    "font_roboto": "Roboto-Light Roboto-Regular Roboto-Medium Roboto-Black Roboto-BlackItalic",
+    "font_source_sans_pro": "SourceSansPro-Regular SourceSansPro-Semibold SourceSansPro-Black",
+    "font_source_serif_pro": "SourceSerifPro-Semibold SourceSerifPro-Black SourceSerifPro-BoldIt",
+}
+
+
+def package_folder(name: str) -> Path:
+    """Where an installed package lies, without the cost of importing it."""
+    spec = find_spec(name)
+    if spec is None or not spec.submodule_search_locations:
+        raise ModuleNotFoundError(f"No module named '{name}'", name=name)
+    return Path(spec.submodule_search_locations[0])
+
+
+@cache
+def bundled_fonts() -> list[Path]:
+    fonts = []
+    for package, stems in _FONTS.items():
+        inside = "mpl-data/fonts/ttf" if package == "matplotlib" else "files"
+        fonts += [package_folder(package) / inside / f"{stem}.ttf" for stem in stems.split()]
+    return fonts
+
+
+def symbol_font() -> Path:
+    """DejaVu Sans, which has many scripts and pictograms."""
+    return bundled_fonts()[0]
+
+
+@lru_cache(128)
+def load_font(path: Path, size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+
+
+def label_font(size: int) -> ImageFont.FreeTypeFont:
+    return load_font(symbol_font(), size)
+
+
+def render_text(text: str, font: ImageFont.FreeTypeFont) -> np.ndarray:
+    """The coverage of one line of text, uint8 (height, width), cropped to its ink."""
+    left, top, right, bottom = map(int, font.getbbox(text))
+    image = Image.new("L", (max(1, right - left), max(1, bottom - top)))
+    ImageDraw.Draw(image).text((-left, -top), text, fill=255, font=font)
+    return np.asarray(image)

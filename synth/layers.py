@@ -1,0 +1,32 @@
+"""Arithmetic on premultiplied uint8 RGBA."""
+
+import cv2
+import numpy as np
+
+
+def over(canvas: np.ndarray, layer: np.ndarray) -> None:
+    """Lay premultiplied RGBA over an RGB or premultiplied RGBA `canvas` of its size, in place."""
+    clear = cv2.bitwise_not(cv2.extractChannel(layer, 3))
+    if canvas.shape[2] == 3:
+        layer = cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB)
+    behind = cv2.multiply(canvas, cv2.merge([clear] * canvas.shape[2]), scale=1 / 255)
+    canvas[:] = cv2.add(behind, layer)
+
+
+def inked(coverage: np.ndarray, colour: np.ndarray, opacity: float = 1) -> np.ndarray:
+    """A layer of one colour, from (height, width) coverage."""
+    shares = (*(colour * opacity / 255), opacity)
+    return cv2.merge([cv2.convertScaleAbs(coverage, None, share) for share in shares])
+
+
+def shifted(pixels: np.ndarray, x: float, y: float) -> np.ndarray:
+    return cv2.warpAffine(pixels, np.array([[1.0, 0, x], [0, 1, y]]), pixels.shape[1::-1])
+
+
+def clip_to(
+    frame: np.ndarray, layer: np.ndarray, left: int, top: int
+) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The frame's region that a layer at (left, top) covers, and the part of the layer in it."""
+    x, y = max(left, 0), max(top, 0)
+    inside = layer[y - top : max(0, len(frame) - top), x - left : max(0, frame.shape[1] - left)]
+    return (slice(y, y + len(inside)), slice(x, x + inside.shape[1])), inside

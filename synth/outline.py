@@ -1,0 +1,73 @@
+"""Between binary masks and COCO polygons. Pixel (x, y) covers x to x + 1 and y to y + 1."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import contourpy
+import cv2
+import numpy as np
+import shapely
+from pycocotools import mask as rle
+
+# A contour passes no nearer than 0.354 px to a pixel's centre, so this changes no pixel.
+_TOLERANCE = 0.35
+
+
+def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> list[np.ndarray]:
+    """Trace each part of a (height, width) mask as one (points, 2) ring.
+
+    COCO has no holes, so each is joined to its part's outer ring by a bridge of no width.
+    """
+    padded = cv2.copyMakeBorder(mask.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    tracer = contourpy.contour_generator(z=padded, fill_type="ChunkCombinedOffsetOffset")
+    traced: Any = tracer.filled(0.5, 2)
+    (points,), (ring_starts,), (part_starts,) = traced
+    if points is None:
+        return []
+    points += np.subtract(origin_xy, 0.5)
+    lines = shapely.from_ragged_array(
+        shapely.GeometryType.LINESTRING, points, (ring_starts.astype(np.int64),)
+    )
+    # A ring around one pixel keeps its four corners, as each lies 0.5 px off the diagonal.
+    lines = shapely.simplify(lines, _TOLERANCE, preserve_topology=False)
+    ends = np.cumsum(shapely.get_num_coordinates(lines))
+    rings = np.split(shapely.get_coordinates(lines).astype(np.float32), ends[:-1])
+    return [
+        _bridge(rings[first], rings[first + 1 : last])
+        for first, last in zip(part_starts[:-1], part_starts[1:], strict=True)
+    ]
+
+
+def _bridge(outer: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:
+    """Join closed rings into one open ring."""
+    if not holes:
+        return outer[:-1]
+    starts = np.array([hole[0] for hole in holes])
+    nearest = np.abs(outer[None, :-1] - starts[:, None]).sum(2).argmin(1)
+    pieces, done = [], 0
+    for number in np.argsort(nearest, kind="stable"):
+        pieces += [outer[done : nearest[number] + 1], holes[number]]
+        done = nearest[number]
+    return np.concatenate([*pieces, outer[done:-1]])
+
+
+def polygons_to_rle(polygons: Sequence[np.ndarray], size_wh: tuple[int, int]) -> dict[str, Any]:
+    width, height = size_wh
+    if not polygons:
+        return rle.frPyObjects({"size": [height, width], "counts": [height * width]}, height, width)
+    return rle.merge(rle.frPyObjects([p.ravel().tolist() for p in polygons], height, width))
+
+
+def decode_rle(encoded: dict[str, Any]) -> np.ndarray:
+    """A boolean (height, width) mask from either of COCO's run-length forms."""
+    if isinstance(encoded["counts"], list):
+        encoded = rle.frPyObjects(encoded, *encoded["size"])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # pycocotools on NumPy 2
+        return rle.decode(encoded).view(bool)
+
+
+def polygons_to_mask(polygons: Sequence[np.ndarray], size_wh: tuple[int, int]) -> np.ndarray:
+    """Rasterise as pycocotools does, to a boolean (height, width) mask."""
+    return decode_rle(polygons_to_rle(polygons, size_wh))

@@ -1,0 +1,111 @@
+"""The pure half of generation: from a planned scene to pixels and labels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from synth.camera import develop, distort
+from synth.chance import Chance
+from synth.dataset import Annotation
+from synth.layers import clip_to, over
+from synth.outline import mask_to_polygons
+from synth.recipe import Objects
+from synth.scene import Panel, Scene
+from synth.textures import apply_gain, flat, smooth_gain, texture_gain
+
+_FEWEST_PIXELS = 12
+_FAINTEST = 5
+"""The difference from its surroundings, in levels of 255, below which an object isn't there."""
+
+
+@dataclass
+class Frame:
+    image: np.ndarray
+    """RGB uint8."""
+    instances: np.ndarray
+    """(height, width) uint8, where k marks the k-th annotation and 0 the rest."""
+    annotations: list[Annotation]
+
+
+def render(scene: Scene, settings: Objects) -> Frame:
+    image = scene.backdrop.pixels.copy()
+    owners = np.zeros(image.shape[:2], np.uint8)
+    for group in scene.groups:
+        if group.panel:
+            _paint_panel(image, group.panel, scene.backdrop.allowed)
+
+    objects = []
+    for group in scene.groups:
+        for piece in group.pieces:
+            layer, left, top = group.warp.apply(piece.art, piece.rect, group.finish.margin)
+            layer, alpha = group.finish.apply(layer, piece.art.is_plate)
+            region, inside = clip_to(image, layer, left, top)
+            if not inside.size:
+                continue
+            over(image[region], inside)
+            number = 0
+            if piece.class_index is not None:
+                objects.append((piece.class_index, np.count_nonzero(alpha >= 128), region))
+                number = len(objects)
+            np.putmask(owners[region], clip_to(image, alpha, left, top)[1] >= 128, number)
+
+    if scene.shot.lens:
+        image, owners = distort(image, owners, scene.shot.lens)
+    frame = Frame(develop(image, scene.shot), np.zeros_like(owners), [])
+    for number, (class_index, whole_area, region) in enumerate(objects, 1):
+        if scene.shot.lens:
+            region = slice(0, None), slice(0, None)
+        least = max(_FEWEST_PIXELS, settings.min_visible * whole_area)
+        _label(frame, owners[region] == number, region, class_index, least)
+    return frame
+
+
+def _label(
+    frame: Frame, mask: np.ndarray, region: tuple[slice, slice], class_index: int, least_area: float
+) -> None:
+    """Add an annotation for `mask`, which covers `region`, unless it is a sliver or invisible."""
+    area = np.count_nonzero(mask)
+    if area < least_area or not _stands_out(frame.image[region], mask.view(np.uint8)):
+        return
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    left, top = region[1].start + x, region[0].start + y
+    polygons = mask_to_polygons(mask[y : y + height, x : x + width], (left, top))
+    box = left, top, left + width, top + height
+    frame.annotations.append(Annotation(class_index, box, polygons, int(area)))
+    np.putmask(frame.instances[region], mask, len(frame.annotations))
+
+
+def _stands_out(pixels: np.ndarray, mask: np.ndarray) -> bool:
+    around = cv2.dilate(mask, np.ones((5, 5), np.uint8)) - mask
+    inside, outside = (np.array(cv2.meanStdDev(pixels, mask=part)) for part in (mask, around))
+    return bool(np.abs(inside - outside).max() >= _FAINTEST or inside[1].max() >= 3 * _FAINTEST)
+
+
+def _paint_panel(image: np.ndarray, panel: Panel, allowed: np.ndarray | None) -> None:
+    reach = 2 + panel.feather
+    frame_wh = image.shape[1::-1]
+    left, top = (panel.outline_xy.min(0) - 2 * reach).clip(0, frame_wh).astype(int)
+    right, bottom = (panel.outline_xy.max(0) + 2 * reach).clip(0, frame_wh).astype(int)
+    region = image[top:bottom, left:right]
+    if not region.size:
+        return
+    chance, size_wh = Chance(panel.seed), (region.shape[1], len(region))
+    outline = [((panel.outline_xy - (left, top)) * 16).astype(np.int32)]
+    coverage = cv2.fillPoly(np.zeros(region.shape[:2], np.uint8), outline, 255, cv2.LINE_AA, 4)
+    paint = flat(panel.colour, size_wh)
+    if panel.rim_colour is not None:
+        thickness = chance.randint(2, 8)
+        cv2.polylines(paint, outline, True, panel.rim_colour.tolist(), thickness, cv2.LINE_AA, 4)
+    if panel.feather:
+        coverage = cv2.blur(cv2.dilate(coverage, None, iterations=int(panel.feather)), (int(2 * reach),) * 2)
+    if allowed is not None:
+        coverage *= allowed[top:bottom, left:right]
+    if panel.shading:
+        behind = cv2.blur(cv2.cvtColor(region, cv2.COLOR_RGB2GRAY), (9, 9))
+        gain = smooth_gain(chance, size_wh, panel.shading * 0.6)
+        gain = cv2.addWeighted(gain, 1, behind, panel.shading, -panel.shading * cv2.mean(behind)[0])
+        if panel.grain:
+            gain = cv2.multiply(gain, texture_gain(chance, size_wh, panel.grain), scale=1 / 128)
+        paint = apply_gain(paint, gain)
+    over(region, cv2.cvtColor(cv2.merge([paint, coverage]), cv2.COLOR_RGBA2mRGBA))

@@ -1,0 +1,53 @@
+"""A planned scene: everything that rendering needs, with every random choice already made."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth.art import Art
+from synth.backgrounds import Backdrop
+from synth.camera import Shot
+from synth.dataset import Box
+from synth.finish import Finish
+from synth.warp import Warp
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Artwork on a rectangle of its group's plane. A decoy has no class."""
+
+    art: Art
+    rect: Box
+    class_index: int | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The plain cloth, paint or plate behind a mark."""
+
+    outline_xy: np.ndarray
+    colour: np.ndarray
+    rim_colour: np.ndarray | None
+    feather: float
+    grain: float
+    shading: float
+    """How much of the background's own light and shade shows through."""
+    seed: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """Pieces that share a plane and a finish: a mark and its caption, or a row of glyphs."""
+
+    pieces: list[Piece]
+    warp: Warp
+    finish: Finish
+    panel: Panel | None = None
+
+
+@dataclass(frozen=True)
+class Scene:
+    backdrop: Backdrop
+    groups: list[Group]
+    """From back to front. Every panel lies behind every piece."""
+    shot: Shot

@@ -1,0 +1,53 @@
+"""Fields of light and texture, as uint8 gains in which 128 means no change."""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+
+from synth.chance import Chance
+
+_SIDE = 256
+_COUNT = 48
+
+
+def apply_gain(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """Multiply the colours of RGB or premultiplied RGBA by a (height, width) gain."""
+    planes = [gain] * 3 + [np.full_like(gain, 128)] * (image.shape[2] - 3)
+    return cv2.multiply(image, cv2.merge(planes), scale=1 / 128)
+
+
+def smooth_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+    """Soft patches or bands of light and shade, within plus or minus `strength`."""
+    shape = chance.randint(2, 6), chance.randint(2, 6)
+    coarse = chance.arrays().uniform(1 - strength, 1 + strength, shape) * 128
+    return cv2.resize(coarse.clip(0, 255).astype(np.uint8), size_wh)
+
+
+@cache
+def _texture(number: int) -> np.ndarray:
+    """A tile of grain, brushing, weave or stripes, with its own mean of 128."""
+    chance = Chance("texture", number)
+    field = chance.arrays().normal(size=(_SIDE, _SIDE)).astype(np.float32)
+    blur = chance.log_uniform(0.5, 5)
+    field = cv2.GaussianBlur(field, (0, 0), blur, sigmaY=blur * chance.choice([1, 1, 5]))
+    field /= field.std()
+    if number % 2:
+        ramp = np.arange(_SIDE, dtype=np.float32) * 2 * math.pi / chance.log_uniform(3, 24)
+        rows = np.sin(ramp)[:, None]
+        field = field / 2 + chance.choice([2 * rows * np.sin(ramp), rows + np.sin(ramp), np.sign(rows)])
+    return (128 + 36 * field).clip(0, 255).astype(np.uint8)
+
+
+def texture_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+    """A material's texture at a random angle. A `strength` of 1 varies by about 30%."""
+    centre = chance.uniform(0, _SIDE), chance.uniform(0, _SIDE)
+    turn = cv2.getRotationMatrix2D(centre, chance.within(180), chance.uniform(0.9, 1.6))
+    tile = cv2.convertScaleAbs(_texture(chance.randrange(_COUNT)), None, strength, 128 - 128 * strength)
+    return cv2.warpAffine(tile, turn, size_wh, borderMode=cv2.BORDER_WRAP)
+
+
+def flat(colour: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    image = np.empty((size_wh[1], size_wh[0], len(colour)), np.uint8)
+    return cv2.rectangle(image, (0, 0), size_wh, colour.tolist(), cv2.FILLED)
