@@ -1,0 +1,88 @@
+"""From options and data to a config and a model with its starting weights."""
+
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+from detectron2.config import CfgNode
+from torch import nn
+
+from synth.console import say
+from synth.errors import DecalError
+from train import config, runs, weights
+from train.anchors import best_possible_recall, fit_anchors
+from train.corpus import Corpus
+from train.loader import stream_mosaics
+from train.modeling.backbone import check_backbone
+from train.network import build_network
+from train.options import Options
+
+_ANCHOR_MOSAICS = 120
+
+
+def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn.Module]:
+    earlier = _earlier_model(options)
+    if earlier:
+        cfg = config.read_config(earlier / runs.CONFIG)
+    else:
+        cfg = config.zoo_config(options.zoo) if options.zoo else config.light_config(device)
+    cfg.SEED, cfg.MODEL.DEVICE = options.seed, device
+    cfg.DATASETS.TRAIN, cfg.DATASETS.TEST = tuple(corpus.train), tuple(corpus.val)
+    cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(corpus.names)
+    if cfg.MODEL.MASK_ON and not corpus.has_masks:
+        say("The data has boxes alone: training without the mask head.")
+    cfg.MODEL.MASK_ON &= corpus.has_masks and options.arch == "mask_rcnn"
+    if options.backbone:
+        cfg.DECAL.BACKBONE = options.backbone
+    config.merge(cfg, options.settings)
+    if not cfg.DECAL.ZOO:
+        _match_input_to_backbone(cfg)
+
+    mosaics = islice(stream_mosaics(cfg, cfg.DATASETS.TRAIN, "anchors"), _ANCHOR_MOSAICS)
+    boxes = np.reshape([box for mosaic in mosaics for box in mosaic.boxes_xyxy], (-1, 4))
+    if not len(boxes):
+        raise DecalError("The labelled objects are too few, small or thin to train on.")
+    boxes_wh = boxes[:, 2:] - boxes[:, :2]
+    if not earlier:
+        fit_anchors(cfg, boxes_wh)
+        config.merge(cfg, options.settings)  # Anchors that were given by hand win.
+    anchors = cfg.MODEL.ANCHOR_GENERATOR
+    say(
+        f"Anchor sizes {anchors.SIZES}, height/width {anchors.ASPECT_RATIOS[0]}: "
+        f"best possible recall {best_possible_recall(cfg, boxes_wh):.3f}."
+    )
+
+    torch.manual_seed(options.seed)
+    model = build_network(cfg)
+    if earlier:
+        weights.load_earlier_model(model, earlier, corpus.names)
+    elif options.weights or cfg.DECAL.ZOO:
+        path = Path(options.weights or weights.download_zoo_weights(cfg.DECAL.ZOO)).expanduser()
+        weights.load_matching(model, weights.read_weights(path), path)
+    else:
+        weights.load_pretrained_trunk(cfg, model)
+    return cfg, model
+
+
+def _earlier_model(options: Options) -> Path | None:
+    """The folder of the Decal model that `--weights` names, if it names one."""
+    if options.weights is None:
+        return None
+    path = Path(options.weights).expanduser()
+    if not (path.is_dir() or (path.name == runs.WEIGHTS and runs.is_model(path.parent))):
+        return None
+    return runs.find_model(path)
+
+
+def _match_input_to_backbone(cfg: CfgNode) -> None:
+    name = cfg.DECAL.BACKBONE
+    check_backbone(name)
+    try:
+        pretrained = timm.get_pretrained_cfg(name, allow_unregistered=False)
+    except RuntimeError as error:
+        raise DecalError(f"Unknown --backbone '{name}': {error}") from None
+    assert pretrained is not None
+    cfg.MODEL.PIXEL_MEAN = [255 * value for value in pretrained.mean]
+    cfg.MODEL.PIXEL_STD = [255 * value for value in pretrained.std]

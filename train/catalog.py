@@ -1,0 +1,44 @@
+"""Data sets as Detectron2's records, in its catalogue."""
+
+from typing import Any
+
+from detectron2.data import DatasetCatalog, MetadataCatalog
+from detectron2.structures import BoxMode
+
+from synth.dataset import Sample
+
+Record = dict[str, Any]
+
+
+def to_records(samples: list[Sample], own_names: list[str], names: list[str]) -> list[Record]:
+    """Number the classes as in `names`, leaving out objects of any other."""
+    index_of = {own: names.index(name) for own, name in enumerate(own_names) if name in names}
+    return [
+        {
+            "file_name": str(sample.path.absolute()),
+            "image_id": number,
+            "width": sample.size_wh[0],
+            "height": sample.size_wh[1],
+            "annotations": [
+                {
+                    "bbox": annotation.box_xyxy,
+                    "bbox_mode": BoxMode.XYXY_ABS,
+                    "category_id": index_of[annotation.class_index],
+                    "segmentation": [polygon.ravel() for polygon in annotation.polygons],
+                    "iscrowd": int(annotation.crowd),
+                }
+                for annotation in sample.annotations
+                if annotation.class_index in index_of
+            ],
+        }
+        for number, sample in enumerate(samples, 1)
+    ]
+
+
+def register(name: str, records: list[Record], names: list[str]) -> None:
+    """Register a data set, in place of any of that name, so that a notebook cell can run twice."""
+    for catalog in (DatasetCatalog, MetadataCatalog):
+        if name in catalog:
+            catalog.remove(name)
+    DatasetCatalog.register(name, lambda: records)
+    MetadataCatalog.get(name).set(thing_classes=list(names))

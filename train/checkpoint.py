@@ -1,0 +1,65 @@
+"""Saving a model, and the state from which a run goes on. Both are safetensors, never pickle."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+
+from synth.errors import DecalError
+from synth.files import write_file
+from train import runs
+from train.budget import Budget
+
+Tensors = dict[str, torch.Tensor]
+THRESHOLD = 0.6
+
+
+@dataclass
+class RunState:
+    """All that a run remembers, besides tensors."""
+
+    names: list[str]
+    sources: dict[str, Any]
+    budget: Budget
+    patience: int | None
+    best_score: float = -1
+    """The validation AP of the weights in `model.safetensors`."""
+    checks_without_gain: int = 0
+    caution: float = 1
+    """A multiple of the learning rate, which each recovery from a non-finite loss halves."""
+
+
+def _encode(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
+    return save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, metadata)
+
+
+def save_config(folder: Path, cfg: CfgNode) -> None:
+    portable = cfg.clone()
+    portable.MODEL.DEVICE = "cpu"
+    write_file(folder / runs.CONFIG, portable.dump())
+
+
+def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) -> None:
+    write_file(folder / runs.WEIGHTS, _encode(weights))
+    runs.Card(
+        names=state.names, threshold=THRESHOLD, size_band=cfg.DECAL.SIZE_BAND, steps=state.budget.step
+    ).write(folder)
+
+
+def save_checkpoint(folder: Path, tensors: Tensors, state: RunState) -> None:
+    write_file(folder / runs.CHECKPOINT, _encode(tensors, {"state": json.dumps(asdict(state))}))
+
+
+def read_checkpoint(folder: Path) -> tuple[Tensors, RunState]:
+    path = folder / runs.CHECKPOINT
+    try:
+        with safe_open(path, "pt") as file:
+            state = json.loads(file.metadata()["state"])
+        return load_file(path), RunState(**state | {"budget": Budget(**state["budget"])})
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise DecalError(f"'{path}' is damaged: {error}.") from None

@@ -1,0 +1,19 @@
+"""Score a model on labelled images: AP and AP50, for boxes and masks."""
+
+import train
+from synth.console import Command
+from train.predict import add_model_options
+
+
+def main() -> None:
+    command = Command("train.evaluate", __doc__)
+    add = command.add_argument
+    add("dataset", metavar="DATASET", help="a COCO file, or its folder")
+    add_model_options(command)
+    add("--any-class", action="store_true", help="score finding the objects, whatever their class")
+    add("--split", metavar="NAME", help="train, val or test, where there are splits (default: val)")
+    command.run(lambda: train.evaluate_detector)
+
+
+if __name__ == "__main__":
+    main()

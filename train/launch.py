@@ -1,0 +1,165 @@
+"""One training run, from its start or its checkpoint to a saved model."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import torch
+from detectron2.config import CfgNode
+
+from synth.console import say
+from synth.dataset import Dataset
+from synth.errors import DecalError
+from synth.files import PathLike, locked, next_folder, require_empty
+from synth.workers import keep_freed_memory
+from train import runs
+from train.assembly import assemble
+from train.checkpoint import RunState, Tensors, read_checkpoint, save_config
+from train.config import read_config
+from train.corpus import Corpus, load_corpus
+from train.engine import Trainer
+from train.hooks import Keeper, Progress
+from train.network import build_network
+from train.options import Options
+from train.validation import Validator
+
+
+@dataclass
+class Briefing:
+    """What another process needs in order to train in step with process 0."""
+
+    cfg: CfgNode
+    corpus: Corpus
+    state: RunState
+    tensors: Tensors
+
+
+@dataclass
+class Request:
+    data: list[PathLike | Dataset]
+    val: PathLike | Dataset | None
+    split: str | None
+    folder: Path | None
+    resume: bool
+    options: Options
+    device: str
+    threads: int
+    started: float
+
+
+def lead(request: Request, brief: Callable[[Briefing], None]) -> Path:
+    """Train as process 0, and return the model's folder."""
+    with ExitStack() as stack:
+        stack.enter_context(_cpu_settings(request.threads))
+        folder = request.folder
+        if request.resume:
+            assert folder is not None
+            stack.enter_context(locked(folder))
+            trainer, corpus = _resumed(request, folder)
+        else:
+            trainer, corpus = _fresh(request)
+            folder = folder or next_folder(runs.RUNS)
+            stack.enter_context(locked(folder))
+            require_empty(folder)
+            save_config(folder, trainer.cfg)
+        cfg, state = trainer.cfg, trainer.state
+        if request.device != "cpu" and sys.platform == "linux":
+            cfg.DATALOADER.NUM_WORKERS = min(request.threads - 1, 12)
+        brief(Briefing(cfg, corpus, state, trainer.tensors()))
+
+        validator = Validator(cfg, trainer.model, corpus.names) if corpus.val else None
+        keeper = Keeper(folder, validator, corpus.synthetic_val)
+        trainer.register_hooks([keeper, Progress(folder)])
+        images = sum(map(len, corpus.train.values()))
+        say(f"Training on {images} images of {len(corpus.names)} classes, on {request.device}, into '{folder}'.")
+        with _stop_on_interrupt(trainer):
+            trainer.run()
+    if not keeper.finished:
+        say(f"The model so far is in '{folder}'. --resume goes on from here.")
+        raise KeyboardInterrupt
+    kept = runs.Card.read(folder).steps
+    best = "" if kept == state.budget.step else f", from step {kept}, which validated best,"
+    say(f"{state.budget.step} steps in {state.budget.spent / 60:.1f} minutes. The model{best} is in '{folder}'.")
+    return folder
+
+
+def follow(briefing: Briefing, join: Callable[[], None]) -> None:
+    """Train as one of the other processes."""
+    briefing.corpus.register()
+    trainer = Trainer(briefing.cfg, build_network(briefing.cfg), briefing.state, time.monotonic())
+    trainer.restore(briefing.tensors)
+    join()
+    with _cpu_settings(torch.get_num_threads()):
+        trainer.run()
+
+
+def _fresh(request: Request) -> tuple[Trainer, Corpus]:
+    if not request.data and not Path("generated", "images").exists():
+        raise DecalError("No data set in 'generated'. Run 'python -m synth.generate', or give --data.")
+    corpus = load_corpus(request.data or ["generated"], request.val, request.split)
+    corpus.register()
+    cfg, model = assemble(request.options, corpus, request.device)
+    state = RunState(corpus.names, corpus.sources, request.options.budget(), request.options.patience)
+    return Trainer(cfg, model, state, request.started), corpus
+
+
+def _resumed(request: Request, folder: Path) -> tuple[Trainer, Corpus]:
+    """The saved model and settings go on. Only the budget and the data's location can change."""
+    tensors, state = read_checkpoint(folder)
+    sources = state.sources
+    corpus = load_corpus(
+        request.data or sources["data"], request.val or sources["val"], request.split
+    )
+    if corpus.names != state.names:
+        raise DecalError(f"The data's classes are no longer those that '{folder}' was started on.")
+    corpus.register()
+    state.sources = corpus.sources
+    if request.options.minutes or request.options.iterations:
+        total = request.options.budget()
+        state.budget = replace(state.budget, seconds=total.seconds, iterations=total.iterations)
+    cfg = read_config(folder / runs.CONFIG)
+    cfg.MODEL.DEVICE = request.device
+    cfg.DATASETS.TRAIN, cfg.DATASETS.TEST = tuple(corpus.train), tuple(corpus.val)
+    trainer = Trainer(cfg, build_network(cfg), state, request.started)
+    trainer.restore(tensors)
+    say(f"Resuming '{folder}' at step {state.budget.step}, {state.budget.progress:.0%} through.")
+    return trainer, corpus
+
+
+@contextmanager
+def _cpu_settings(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads(), cv2.getNumThreads()
+    keep_freed_memory()
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # Arithmetic on denormal gradients is many times slower.
+    cv2.setNumThreads(0)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(before[0])
+        cv2.setNumThreads(before[1])
+
+
+@contextmanager
+def _stop_on_interrupt(trainer: Trainer) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM ends the step and saves. A second one stops at once."""
+
+    def request_stop(*_: object) -> None:
+        if trainer.stop_requested:
+            raise KeyboardInterrupt
+        trainer.stop_requested = True
+
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {n: signal.signal(n, request_stop) for n in (signal.SIGINT, signal.SIGTERM) if is_main}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

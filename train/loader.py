@@ -1,0 +1,70 @@
+"""Mosaics from the registered data sets, as Detectron2's model inputs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.data import DatasetCatalog
+from detectron2.structures import Boxes, Instances, PolygonMasks
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+
+from synth.chance import Chance
+from train.mosaic import Mosaic, make_mosaic
+from train.views import View, stream_views
+
+Inputs = dict[str, Any]
+
+
+def stream_mosaics(cfg: CfgNode, datasets: Sequence[str], *key: object) -> Iterator[Mosaic]:
+    """Sets are drawn on by the square root of their size, so that a few real photos count."""
+    chance, settings = Chance(cfg.SEED, *key), cfg.DECAL
+    sets = [DatasetCatalog.get(name) for name in datasets]
+    streams = [stream_views(records, settings.BACKGROUND_TILES, chance) for records in sets]
+    weights = [len(records) ** 0.5 for records in sets]
+
+    def views() -> Iterator[View]:
+        while True:
+            yield next(chance.choices(streams, weights)[0])
+
+    mixed = views()
+    while True:
+        yield make_mosaic(chance, mixed, settings.CROP, settings.TILES, settings.SIZE_BAND)
+
+
+def image_tensor(rgb: np.ndarray, cfg: CfgNode) -> torch.Tensor:
+    """(3, height, width) uint8, in the model's colour order."""
+    pixels = rgb[..., ::-1] if cfg.INPUT.FORMAT == "BGR" else rgb
+    return torch.from_numpy(pixels.transpose(2, 0, 1).copy())
+
+
+def to_inputs(mosaic: Mosaic, cfg: CfgNode) -> Inputs:
+    instances = Instances(mosaic.pixels.shape[:2])
+    instances.gt_boxes = Boxes(torch.from_numpy(np.reshape(mosaic.boxes_xyxy, (-1, 4))))
+    instances.gt_classes = torch.tensor(mosaic.classes, dtype=torch.int64)
+    if cfg.MODEL.MASK_ON:
+        instances.gt_masks = PolygonMasks([[r.ravel() for r in rings] for rings in mosaic.polygons])
+    return {"image": image_tensor(mosaic.pixels, cfg), "instances": instances}
+
+
+class _Batches(IterableDataset[list[Inputs]]):
+    def __init__(self, cfg: CfgNode, size: int, key: tuple[object, ...]) -> None:
+        self._cfg, self._size, self._key = cfg, size, key
+
+    def __iter__(self) -> Iterator[list[Inputs]]:
+        worker = get_worker_info()
+        mosaics = stream_mosaics(self._cfg, self._cfg.DATASETS.TRAIN, *self._key, worker and worker.id)
+        while True:
+            yield [to_inputs(next(mosaics), self._cfg) for _ in range(self._size)]
+
+
+def build_loader(cfg: CfgNode, batch_size: int, *key: object) -> DataLoader[Any]:
+    """Endless batches. Loaders with different keys give different ones."""
+    workers = cfg.DATALOADER.NUM_WORKERS
+    return DataLoader(
+        _Batches(cfg, batch_size, key),
+        batch_size=None,
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,  # They inherit the catalogue.
+    )

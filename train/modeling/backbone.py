@@ -1,0 +1,123 @@
+"""Any timm network that gives feature maps, under a light feature pyramid."""
+
+import math
+from typing import Any
+
+import timm
+import torch
+from detectron2.config import CfgNode
+from detectron2.layers import ShapeSpec
+from detectron2.modeling import BACKBONE_REGISTRY, Backbone
+from torch import nn
+from torch.nn import functional
+
+from synth.errors import DecalError, hint
+
+PIXELS = "pixels"
+"""The name under which the normalised input joins the features, for the mask head."""
+_PROBE = 64
+
+
+def check_backbone(name: str) -> None:
+    """Accept timm's own names only: it would fetch or open whatever an `hf-hub:` name points at."""
+    if ":" in name or not timm.is_model(name):
+        advice = hint(name.split(".")[0], timm.list_models(pretrained=False))
+        raise DecalError(f"Unknown --backbone '{name}'. {advice}")
+
+
+def build_trunk(cfg: CfgNode, pretrained: bool = False) -> nn.Module:
+    """The timm network, with BatchNorm folded into its convolutions and its first layers frozen."""
+    name, strides = cfg.DECAL.BACKBONE, cfg.DECAL.STRIDES
+    check_backbone(name)
+    try:
+        with torch.device("meta"):
+            reductions = timm.create_model(name, features_only=True).feature_info.reduction()
+        last = {reduction: index for index, reduction in enumerate(reductions)}
+        indices = [last[stride] for stride in strides]
+    except (RuntimeError, KeyError, NotImplementedError) as error:
+        raise DecalError(f"Backbone '{name}' gives no feature maps at strides {strides}: {error}") from None
+    trunk = timm.create_model(name, pretrained, features_only=True, out_indices=indices).eval()
+    if stages := getattr(trunk, "_stage_out_idx", None):  # MobileNets run on past the last output.
+        trunk.blocks = trunk.blocks[: max(stages)]
+
+    try:
+        calls = _trace(trunk)
+    except (AssertionError, RuntimeError):
+        raise DecalError(f"Backbone '{name}' takes one image size only.") from None
+    frozen = True
+    for module, _, output in calls:
+        frozen = frozen and _PROBE // output.shape[-2] <= cfg.DECAL.FREEZE_STRIDE
+        for parameter in module.parameters(recurse=False):
+            parameter.requires_grad_(not frozen)
+    _fold_batch_norm(trunk, calls)
+    return trunk
+
+
+Call = tuple[nn.Module, torch.Tensor, torch.Tensor]
+
+
+def _trace(trunk: nn.Module) -> list[Call]:
+    """Each layer that has weights, with its input and output, in the order that they run."""
+    calls: list[Call] = []
+    hooks = [
+        module.register_forward_hook(lambda m, inputs, output: calls.append((m, inputs[0], output)))
+        for module in trunk.modules()
+        if isinstance(module, nn.Conv2d | nn.BatchNorm2d | nn.LayerNorm | nn.Linear)
+    ]
+    with torch.no_grad():
+        trunk(torch.zeros(1, 3, _PROBE, _PROBE))
+    for hook in hooks:
+        hook.remove()
+    return [call for call in calls if call[2].ndim == 4]
+
+
+def _fold_batch_norm(trunk: nn.Module, calls: list[Call]) -> None:
+    """With its statistics frozen, BatchNorm is a scale and a shift that a convolution can hold."""
+    names = {module: name for name, module in trunk.named_modules()}
+    for (conv, _, made), (norm, taken, _) in zip(calls, calls[1:], strict=False):
+        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d) and made is taken:
+            folded = nn.utils.fuse_conv_bn_eval(conv, norm)
+            conv.weight, conv.bias = folded.weight, folded.bias
+            conv.requires_grad_(conv.weight.requires_grad)
+            trunk.set_submodule(names[norm], getattr(norm, "act", nn.Identity()))
+
+
+class TimmFPN(Backbone):
+    """Lateral projections summed from the top down. The heads' own convolutions smooth them."""
+
+    def __init__(self, cfg: CfgNode) -> None:
+        super().__init__()
+        width, strides = cfg.MODEL.FPN.OUT_CHANNELS, cfg.DECAL.STRIDES
+        self.bottom_up: Any = build_trunk(cfg)
+        self.laterals = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(channels, width, 1, bias=False), nn.BatchNorm2d(width))
+            for channels in self.bottom_up.feature_info.channels()
+        )
+        self._out_features = [f"p{int(math.log2(stride))}" for stride in strides]
+        self._out_feature_strides = dict(zip(self._out_features, strides, strict=True))
+        self._out_feature_channels = dict.fromkeys(self._out_features, width)
+
+    @property
+    def size_divisibility(self) -> int:
+        return max(self._out_feature_strides.values())
+
+    def train(self, mode: bool = True) -> "TimmFPN":
+        super().train(mode)
+        self.bottom_up.eval()
+        return self
+
+    def forward(self, images: torch.Tensor) -> dict[str, torch.Tensor]:
+        images = images.contiguous(memory_format=torch.channels_last)
+        levels = list(zip(self._out_features, self.laterals, self.bottom_up(images), strict=True))
+        features, above = {PIXELS: images}, None
+        for name, lateral, level in reversed(levels):
+            level = lateral(level)
+            if above is not None:
+                level = level + functional.interpolate(above, scale_factor=2.0)
+            features[name] = above = level
+        return features
+
+
+@BACKBONE_REGISTRY.register()
+def build_timm_fpn_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> TimmFPN:
+    return TimmFPN(cfg)

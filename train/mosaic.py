@@ -1,0 +1,160 @@
+"""Training images: tiles from several photos, each scaled to bring its object into the size band.
+
+A step costs the same whatever its pixels show, so they are packed with objects.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from synth.camera import Shot, develop
+from synth.chance import Chance
+from synth.images import resize, scaled_size_wh
+from synth.warp import corners_of
+from train.views import Source, View
+
+PADDING = (124, 116, 104)
+_LEAST_VISIBLE = 0.5
+_MOST_ENLARGED = 2.0
+
+
+@dataclass
+class Mosaic:
+    pixels: np.ndarray
+    boxes_xyxy: list[np.ndarray] = field(default_factory=list)
+    classes: list[int] = field(default_factory=list)
+    polygons: list[list[np.ndarray]] = field(default_factory=list)
+
+
+def make_mosaic(
+    chance: Chance, views: Iterator[View], side: int, tiles: float, band: tuple[float, float]
+) -> Mosaic:
+    """Nothing is mirrored and no hue is changed, as either may be what tells classes apart."""
+    mosaic = Mosaic(np.empty((side, side, 3), np.uint8))
+    rects = _split(chance, side, max(1, round(tiles * chance.uniform(0.45, 1.55))))
+    chosen = [next(views) for _ in rects]
+    # Wide objects go to wide tiles.
+    rects.sort(key=lambda rect: rect[2] / rect[3])
+    chosen.sort(key=lambda view: np.divide(*_extent(view)))
+    for (left, top, width, height), view in zip(rects, chosen, strict=True):
+        matrix = _framing(chance, view, np.array([width, height]), band)
+        tile = _cut(view.source.pixels, matrix, (width, height))
+        mosaic.pixels[top : top + height, left : left + width] = develop(tile, _retake(chance))
+        _carry_labels(mosaic, view.source, matrix, (left, top), (width, height), band[0] / 2)
+    return mosaic
+
+
+def _split(chance: Chance, side: int, count: int) -> list[tuple[int, int, int, int]]:
+    """Cut a square into rectangles, as xywh, always splitting the largest."""
+    rects = [(0, 0, side, side)]
+    while len(rects) < count:
+        rects.sort(key=lambda rect: rect[2] * rect[3])
+        x, y, width, height = rects.pop()
+        share = chance.uniform(0.35, 0.65)
+        if width * chance.log_uniform(0.5, 1.4) > height:
+            cut = round(width * share)
+            rects += [(x, y, cut, height), (x + cut, y, width - cut, height)]
+        else:
+            cut = round(height * share)
+            rects += [(x, y, width, cut), (x, y + cut, width, height - cut)]
+    return rects
+
+
+def _extent(view: View) -> np.ndarray:
+    if view.target is None:
+        return np.ones(2)
+    box = view.source.boxes_xyxy[view.target]
+    return box[2:] - box[:2]
+
+
+def _framing(chance: Chance, view: View, tile_wh: np.ndarray, band: tuple[float, float]) -> np.ndarray:
+    """A 2x3 map from the source to the tile."""
+    source = view.source
+    source_wh = np.array(source.pixels.shape[1::-1])
+    # A turned box is no longer tight, so only outlined objects are turned.
+    angle = chance.mostly_small(0.2) if all(source.polygons) else 0
+    stretch = math.exp(chance.within(0.1))
+    cos, sin = math.cos(angle), math.sin(angle)
+    linear = np.array([[cos, -sin], [sin, cos]]) * (stretch, 1 / stretch)
+    if view.target is None:
+        scale = max(chance.log_uniform(0.4, 1.8), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
+        centre, slack = source_wh / 2, np.abs(source_wh * scale - tile_wh) / 2
+    else:
+        extent = np.abs(linear) @ _extent(view)
+        size = extent.prod() ** 0.5
+        largest = min(0.95 * (tile_wh / extent).min(), band[1] / size, _MOST_ENLARGED)
+        largest = max(largest, min(band[0] / size, (tile_wh / extent).min()))
+        smallest = min(largest, max(0.4 * largest, band[0] / size))
+        scale = chance.uniform(smallest, largest)
+        centre = source.boxes_xyxy[view.target].reshape(2, 2).mean(0)
+        slack = (tile_wh - extent * scale) / 2
+    linear *= scale
+    position = tile_wh / 2 + slack * (chance.within(1), chance.within(1))
+    return np.column_stack([linear, position - linear @ centre])
+
+
+def _cut(pixels: np.ndarray, matrix: np.ndarray, tile_wh: tuple[int, int]) -> np.ndarray:
+    scale = abs(np.linalg.det(matrix[:, :2])) ** 0.5
+    matrix = np.vstack([matrix, (0, 0, 1)])
+    if scale < 0.6:  # Average first, or the warp would skip pixels.
+        seen = cv2.transform(corners_of((0, 0, *tile_wh))[None].astype(float), np.linalg.inv(matrix)[:2])[0]
+        limit = np.array(pixels.shape[1::-1])
+        left, top = seen.min(0).clip(0, limit - 1).astype(int)
+        right, bottom = (seen.max(0) + 2).clip(1, limit).astype(int)
+        part = pixels[top:bottom, left:right]
+        pixels = resize(part, scaled_size_wh(part, scale))
+        step_y, step_x = np.divide(part.shape[:2], pixels.shape[:2])
+        matrix = matrix @ [[step_x, 0, left], [0, step_y, top], [0, 0, 1]]
+    # OpenCV counts from pixels' centres, and labels from their corners.
+    matrix[:2, 2] += matrix[:2, :2].sum(1) / 2 - 0.5
+    return cv2.warpAffine(pixels, matrix[:2], tile_wh, borderValue=PADDING)
+
+
+def _retake(chance: Chance) -> Shot:
+    """Mild changes of light and focus, so that an object looks a little different each epoch."""
+    return Shot(
+        stops=chance.mostly_small(0.8),
+        gamma=2 ** chance.mostly_small(0.6),
+        saturation=1 + chance.mostly_small(0.4),
+        balance=(1 + chance.mostly_small(0.1), 1, 1 + chance.mostly_small(0.1)),
+        defocus=chance.uniform(0.5, 1.3) if chance.happens(0.15) else 0,
+        noise=chance.uniform(1, 6) if chance.happens(0.2) else 0,
+        seed=chance.getrandbits(32),
+    )
+
+
+def _carry_labels(
+    mosaic: Mosaic,
+    source: Source,
+    matrix: np.ndarray,
+    origin: tuple[int, int],
+    tile_wh: tuple[int, int],
+    smallest: float,
+) -> None:
+    """Label each object that is mostly inside the tile, with the box of the part that is."""
+    linear, shift = matrix[:, :2].T, matrix[:, 2]
+    corners = source.boxes_xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) @ linear + shift
+    low, high = corners.min(1), corners.max(1)
+    shown = (np.minimum(high, tile_wh) - np.maximum(low, 0)).clip(0).prod(1) / (high - low).prod(1)
+    for index in np.flatnonzero(shown >= _LEAST_VISIBLE):
+        rings = [ring @ linear + shift for ring in source.polygons[index]]
+        points = np.concatenate(rings) if rings else corners[index]
+        if rings and shown[index] < 1:
+            points = _points_within(rings, tile_wh)
+        if len(points):
+            box = np.concatenate([points.min(0), points.max(0)]).clip(0, tile_wh * 2)
+            if (box[2:] - box[:2]).prod() >= smallest**2:
+                mosaic.boxes_xyxy.append(box + origin * 2)
+                mosaic.classes.append(source.classes[index])
+                mosaic.polygons.append([ring + origin for ring in rings])
+
+
+def _points_within(rings: list[np.ndarray], tile_wh: tuple[int, int]) -> np.ndarray:
+    """The corners of the box around what a tile shows of some polygons."""
+    canvas = np.zeros(tile_wh[::-1], np.uint8)
+    cv2.fillPoly(canvas, [((ring - 0.5) * 8).astype(np.int32) for ring in rings], 1, shift=3)
+    left, top, width, height = cv2.boundingRect(canvas)
+    return np.array([[left, top], [left + width, top + height]], float)

@@ -1,0 +1,42 @@
+"""The options of a training run, checked before anything slow begins."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from synth.errors import DecalError, check_choice, check_number
+from synth.files import PathLike, existing
+from train.budget import Budget
+
+ARCHITECTURES = ("mask_rcnn", "faster_rcnn")
+_MINUTES = 10
+
+
+@dataclass(frozen=True)
+class Options:
+    minutes: float | None = None
+    iterations: int | None = None
+    patience: int | None = None
+    seed: int = 0
+    arch: str = "mask_rcnn"
+    backbone: str | None = None
+    zoo: str | None = None
+    weights: PathLike | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for first, second in (("minutes", "iterations"), ("backbone", "zoo")):
+            if getattr(self, first) is not None and getattr(self, second) is not None:
+                raise DecalError(f"Give --{first} or --{second}, not both.")
+        if self.minutes is not None:
+            check_number("--minutes", self.minutes, 0.1, 100_000)
+        for name in ("iterations", "patience"):
+            if getattr(self, name) is not None:
+                check_number(f"--{name}", getattr(self, name), 1, whole=True)
+        check_number("--seed", self.seed, 0, 2**31 - 1, whole=True)
+        check_choice("--arch", self.arch, ARCHITECTURES)
+        if self.weights is not None:
+            existing(os.fspath(self.weights), "Weights file")
+
+    def budget(self) -> Budget:
+        return Budget(None if self.iterations else 60 * (self.minutes or _MINUTES), self.iterations)

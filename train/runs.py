@@ -1,0 +1,81 @@
+"""A model's folder: its files, its description, and finding the newest."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from synth.console import say
+from synth.errors import DecalError
+from synth.files import PathLike, existing, write_file
+
+FORMAT_VERSION = 1
+RUNS = Path("runs")
+CARD, CONFIG, WEIGHTS = "model.json", "config.yaml", "model.safetensors"
+CHECKPOINT = "checkpoint.safetensors"
+"""Present only while a run is unfinished."""
+
+
+class _Versioned(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+
+class Card(_Versioned):
+    """What prediction needs to know, besides the network."""
+
+    names: list[str] = Field(min_length=1)
+    threshold: float = Field(ge=0, le=1)
+    size_band: tuple[float, float]
+    steps: int = 0
+
+    @classmethod
+    def read(cls, folder: Path) -> "Card":
+        path = folder / CARD
+        try:
+            version = _Versioned.model_validate_json(path.read_bytes()).format_version
+            if version != FORMAT_VERSION:
+                raise DecalError(f"'{path}' has format {version}; this Decal reads {FORMAT_VERSION}.")
+            card = cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = "".join(f"{part}: " for part in first["loc"])
+            raise DecalError(f"'{path}' is damaged: {where}{first['msg']}.") from None
+        if not 1 <= card.size_band[0] < card.size_band[1]:
+            raise DecalError(f"'{path}' is damaged: size_band must rise from at least 1.")
+        return card
+
+    def write(self, folder: Path) -> None:
+        write_file(folder / CARD, self.model_dump_json(indent=2))
+
+
+def is_model(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in (CARD, CONFIG, WEIGHTS))
+
+
+def _newest(folders: list[Path], file: str) -> Path:
+    return max(folders, key=lambda folder: ((folder / file).stat().st_mtime_ns, folder.name))
+
+
+def find_model(model: PathLike | None) -> Path:
+    """The given folder, or else the newest usable one in `runs/`, which is named."""
+    if model is not None:
+        folder = existing(model, "Model")
+        folder = folder.parent if folder.name in (CARD, CONFIG, WEIGHTS) else folder
+        if not is_model(folder):
+            raise DecalError(f"'{model}' is not a model: expected {CARD}, {CONFIG} and {WEIGHTS}.")
+        return folder
+    usable = [folder for folder in RUNS.glob("*") if is_model(folder)]
+    if not usable:
+        raise DecalError(f"No model in '{RUNS}'. Run 'python -m train.finetune', or give --model.")
+    folder = _newest(usable, WEIGHTS)
+    say(f"Using the model in '{folder}'.")
+    return folder
+
+
+def find_unfinished(out: PathLike | None) -> Path:
+    folders = list(RUNS.glob("*")) if out is None else [existing(out, "Run")]
+    unfinished = [folder for folder in folders if (folder / CHECKPOINT).is_file()]
+    if not unfinished:
+        raise DecalError(
+            f"No unfinished run in '{out or RUNS}'. To train a finished model on, give it as --weights."
+        )
+    return _newest(unfinished, CHECKPOINT)

@@ -1,0 +1,65 @@
+"""`finetune_detector`: check the options and the data, and start the run."""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from synth.dataset import Dataset
+from synth.errors import DecalError, check_number
+from synth.files import PathLike, require_empty
+from synth.workers import usable_cores
+from train.detector import Detector
+from train.options import Options
+from train.requirements import pick_device, require_detectron2
+from train.runs import CHECKPOINT, find_unfinished
+from train.team import helpers
+
+Data = PathLike | Dataset
+
+
+def finetune_detector(
+    data: Data | Sequence[Data] | None = None,
+    val: Data | None = None,
+    out: PathLike | None = None,
+    *,
+    resume: bool = False,
+    minutes: float | None = None,
+    iterations: int | None = None,
+    patience: int | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    seed: int = 0,
+    arch: str = "mask_rcnn",
+    backbone: str | None = None,
+    zoo: str | None = None,
+    weights: PathLike | None = None,
+    split: str | None = None,
+    settings: dict[str, Any] | Iterable[Sequence[Any]] = (),
+) -> Detector:
+    """Train for `minutes` (10 by default) or `iterations`, and return the saved model.
+
+    The options are those of `python -m train.finetune`; `settings` is its `--set`.
+    """
+    started = time.monotonic()
+    require_detectron2()
+    options = Options(minutes, iterations, patience, seed, arch, backbone, zoo, weights, dict(settings))
+    workers = usable_cores() if workers is None else workers
+    check_number("--workers", workers, 1, 1024, whole=True)
+    sources = [data] if isinstance(data, str | os.PathLike) else list(data or [])
+    if resume:
+        folder: Path | None = find_unfinished(out)
+    elif (folder := None if out is None else Path(out).expanduser()) is not None:
+        if (folder / CHECKPOINT).exists():
+            raise DecalError(f"'{out}' holds an unfinished run. Add --resume, or give another --out.")
+        require_empty(folder)
+
+    device = pick_device(device)
+    world = max(n for n in (1, 2, 4) if n <= workers) if device == "cpu" else 1
+    with helpers(world, workers // world) as brief:
+        from train.launch import Request, lead  # This takes seconds, and the helpers do it too.
+
+        request = Request(sources, val, split, folder, resume, options, device, workers // world, started)
+        folder = lead(request, brief)
+    return Detector.load(folder, device)

@@ -1,0 +1,78 @@
+"""An endless, shuffled supply of places to look: each object once an epoch, with its image."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from synth.chance import Chance
+from synth.images import open_image, resize
+
+_HELD_IMAGES = 64
+_HELD_PIXELS = 30_000_000
+_FINEST_NEEDED = 96
+"""A large photo is reduced until its smallest object has about this size."""
+
+
+@dataclass
+class Source:
+    """A decoded image and its labels, in the decoded image's pixels."""
+
+    pixels: np.ndarray
+    boxes_xyxy: np.ndarray
+    classes: np.ndarray
+    polygons: list[list[np.ndarray]]
+
+
+@dataclass
+class View:
+    source: Source
+    target: int | None
+    """The object to show, or None for anywhere in the image."""
+
+
+def load_source(record: dict[str, Any]) -> Source:
+    size_wh = np.array([record["width"], record["height"]])
+    labels = record["annotations"]
+    boxes = np.reshape([label["bbox"] for label in labels], (-1, 4)).astype(float)
+    smallest = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(1)).min(initial=size_wh.max())
+    scale = min(1, max(_FINEST_NEEDED / smallest, 1024 / size_wh.max()))
+    width, height = np.ceil(size_wh * scale).astype(int).tolist()
+    pixels = resize(open_image(record["file_name"], enough=max(width, height)), (width, height))
+    boxes *= scale
+
+    crowd = np.array([label["iscrowd"] for label in labels], bool)
+    if crowd.any():  # Unlabelled objects would be learnt as background, so they are painted out.
+        hidden = np.zeros((height, width), bool)
+        for index in np.argsort(~crowd, kind="stable"):
+            left, top, right, bottom = boxes[index].round().astype(int)
+            hidden[top:bottom, left:right] = crowd[index]
+        pixels = np.where(hidden[..., None], np.uint8(115), pixels)
+    kept = [label for label in labels if not label["iscrowd"]]
+    return Source(
+        pixels,
+        boxes[~crowd],
+        np.array([label["category_id"] for label in kept], int),
+        [[ring.reshape(-1, 2) * scale for ring in label["segmentation"]] for label in kept],
+    )
+
+
+def stream_views(records: list[dict[str, Any]], background: float, chance: Chance) -> Iterator[View]:
+    """Decode a few dozen images at a time, and use up their objects in a random order."""
+    order: list[int] = []
+    while True:
+        sources: list[Source] = []
+        while len(sources) < min(_HELD_IMAGES, len(records)) and (
+            sum(source.pixels.size for source in sources) < 3 * _HELD_PIXELS
+        ):
+            order = order or chance.sample(range(len(records)), len(records))
+            sources.append(load_source(records[order.pop()]))
+        views = [View(source, target) for source in sources for target in range(len(source.classes))]
+        anywhere = math.ceil(len(views) * background / (1 - background))
+        views += [View(chance.choice(sources), None) for _ in range(anywhere)]
+        views += [View(source, None) for source in sources if not len(source.classes)]
+        views *= max(1, 200 // len(views))  # A tiny data set isn't worth decoding again each step.
+        chance.shuffle(views)
+        yield from views
