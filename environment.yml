@@ -1,3 +1,4 @@
+# Detectron2 is not on PyPI. Everything else is listed in pyproject.toml.
 name: decal
 channels:
   - conda-forge

@@ -63,13 +63,14 @@ class Art:
     @cached_property
     def _silhouette(self) -> np.ndarray:
         alpha = self.pixels[..., 3]
-        return (alpha > alpha.max() // 2).view(np.uint8)
+        return (alpha > int(alpha.max()) // 2 - 1).view(np.uint8)
 
     @cached_property
     def is_plate(self) -> bool:
         """Whether its outline is a plain convex shape, so that the design lies in its colours."""
-        hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(self._silhouette)))
-        return bool(self._silhouette.sum() > 0.9 * hull and self._ink.std(0).max() > 15)
+        outlines = cv2.findContours(self._silhouette, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        hull = cv2.contourArea(cv2.convexHull(np.concatenate(outlines)))
+        return bool(cv2.countNonZero(self._silhouette) > 0.9 * hull and self._ink.std(0).max() > 15)
 
     @cached_property
     def is_lettered(self) -> bool:

@@ -1,6 +1,7 @@
 """The picture behind each scene, and the part of it where objects may go."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -11,7 +12,7 @@ from synth.chance import Chance, in_turn
 from synth.decoys import Decoys
 from synth.errors import DecalError
 from synth.files import find_files
-from synth.images import IMAGE_SUFFIXES, open_image, resize
+from synth.images import IMAGE_SUFFIXES, open_image, resize, scaled_size_wh
 from synth.procedural import Pages, SizeWH, clutter, stock_crop
 
 _MASK_ENDING = ".mask.png"
@@ -42,6 +43,12 @@ def find_photos(root: Path) -> list[Photo]:
     ]
 
 
+def _open_reduced(path: Path, frame_side: int) -> np.ndarray:
+    pixels = open_image(path, enough=frame_side)
+    scale = 1.5 * frame_side / min(pixels.shape[:2])
+    return resize(pixels, scaled_size_wh(pixels, scale)) if scale < 0.7 else pixels
+
+
 class Backgrounds:
     def __init__(
         self, photos: list[Photo], settings: recipe.Backgrounds, seed: int, decoys: Decoys
@@ -50,6 +57,7 @@ class Backgrounds:
         self._settings = settings
         self._seed = seed
         self._pages = Pages(decoys)
+        self._reduced = lru_cache(16)(_open_reduced)
         self.unreadable: dict[Path, str] = {}
         """Why each photo that was tried, and passed over, could not be read."""
 
@@ -67,24 +75,30 @@ class Backgrounds:
             photo = self._photos[(first + step) % len(self._photos)]
             if photo.path not in self.unreadable:
                 try:
-                    pixels = open_image(photo.path, enough=max(size_wh))
+                    pixels = self._reduced(photo.path, max(size_wh))
                 except DecalError as error:
                     self.unreadable[photo.path] = str(error)
                 else:
                     return self._view(chance, pixels, photo.mask, size_wh)
         raise DecalError(f"No background can be used. {next(iter(self.unreadable.values()))}")
 
-    def _view(self, chance: Chance, pixels: np.ndarray, mask: Path | None, size_wh: SizeWH) -> Backdrop:
+    def _view(
+        self, chance: Chance, pixels: np.ndarray, mask: Path | None, size_wh: SizeWH
+    ) -> Backdrop:
         height, width = pixels.shape[:2]
         vary = self._settings.vary
-        scale = min(width / size_wh[0], height / size_wh[1]) * (1 - vary * abs(chance.mostly_small(0.6)))
+        scale = min(width / size_wh[0], height / size_wh[1]) * (
+            1 - vary * abs(chance.mostly_small(0.6))
+        )
         view_width, view_height = (max(1, round(side * scale)) for side in size_wh)
-        left, top = (int(chance.random() * room) for room in (width - view_width, height - view_height))
+        left, top = (
+            int(chance.random() * room) for room in (width - view_width, height - view_height)
+        )
         flip = vary and mask is None and chance.happens(0.5)
 
         def view(image: np.ndarray) -> np.ndarray:
             part = resize(image[top : top + view_height, left : left + view_width], size_wh)
-            return cv2.flip(part, 1) if flip else np.require(part, requirements=["C", "W"])
+            return cv2.flip(part, 1) if flip else np.ascontiguousarray(part)
 
         if mask is None:
             return Backdrop(view(pixels))

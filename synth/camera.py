@@ -100,7 +100,9 @@ def develop(image: np.ndarray, shot: Shot) -> np.ndarray:
     if shot.noise:
         image = add_noise(image, shot.noise, chance)
     if shot.jpeg_quality:
-        encoded = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.jpeg_quality])
+        encoded = cv2.imencode(
+            ".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.jpeg_quality]
+        )
         image = cv2.imdecode(encoded[1], cv2.IMREAD_COLOR_RGB)
     return image
 
@@ -127,7 +129,9 @@ def add_noise(image: np.ndarray, deviation: float, chance: Chance) -> np.ndarray
     top, left = chance.randrange(256), chance.randrange(256)
     tiles = np.tile(_noise_tile(), ((top + height) // 256 + 1, (left + width) // 256 + 1, 1))
     weight = deviation / 24
-    return cv2.addWeighted(image, 1, tiles[top : top + height, left : left + width], weight, -128 * weight)
+    return cv2.addWeighted(
+        image, 1, tiles[top : top + height, left : left + width], weight, -128 * weight
+    )
 
 
 def _shadows(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:

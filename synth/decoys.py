@@ -17,7 +17,12 @@ from synth.textures import flat
 _SIDE = 112
 _BANK = 1200
 # Arrows, weather, chess, hands, stars and flowers, all in DejaVu Sans.
-_PICTOGRAMS = [*range(0x2600, 0x2670), *range(0x270C, 0x2727), *range(0x2729, 0x274B), *range(0x2798, 0x27AF)]
+_PICTOGRAMS = [
+    *range(0x2600, 0x2670),
+    *range(0x270C, 0x2727),
+    *range(0x2729, 0x274B),
+    *range(0x2798, 0x27AF),
+]
 _LOOKALIKES = ["0OoQD", "1Il7Jij", "2Zz", "5Ss", "6Gb", "8B", "9gq"]
 
 
@@ -34,7 +39,11 @@ class Decoys:
         banned.update(*(group for group in _LOOKALIKES if glyphs & set(group)))
         self._alphabets = [
             [character for character in alphabet if character not in banned] or list("#%&*=")
-            for alphabet in (string.ascii_uppercase, string.ascii_lowercase + "aeiou" * 2, string.digits)
+            for alphabet in (
+                string.ascii_uppercase,
+                string.ascii_lowercase + "aeiou" * 2,
+                string.digits,
+            )
         ]
         self._invented = lru_cache(_BANK)(self._invent)
         self._captions = lru_cache(_BANK)(self._caption)
@@ -63,7 +72,9 @@ class Decoys:
         return Art.from_coverage(render_text(text, font), np.zeros(3))
 
     def _lettering(self, chance: Chance, longest: int = 8) -> np.ndarray:
-        return render_text(self.word(chance, longest), load_font(chance.choice(bundled_fonts()), 48))
+        return render_text(
+            self.word(chance, longest), load_font(chance.choice(bundled_fonts()), 48)
+        )
 
     def _figure(self, chance: Chance) -> np.ndarray:
         """The coverage of a word, an initial, a pictogram or an abstract shape."""
@@ -109,7 +120,9 @@ def plate_outline(chance: Chance) -> np.ndarray:
 
 def plate_coverage(chance: Chance, size_wh: tuple[int, int]) -> np.ndarray:
     points = (plate_outline(chance) * 0.97 + 1) / 2 * size_wh
-    return cv2.fillPoly(np.zeros(size_wh[::-1], np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA)
+    return cv2.fillPoly(
+        np.zeros(size_wh[::-1], np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA
+    )
 
 
 def _badge(chance: Chance, figure: np.ndarray) -> Art:
@@ -146,7 +159,9 @@ def _abstract_shape(chance: Chance) -> np.ndarray:
         if chance.happens(0.6):
             cv2.fillPoly(canvas, curve, 255, cv2.LINE_AA)
         else:
-            cv2.polylines(canvas, curve, chance.happens(0.4), 255, chance.randint(3, 11), cv2.LINE_AA)
+            cv2.polylines(
+                canvas, curve, chance.happens(0.4), 255, chance.randint(3, 11), cv2.LINE_AA
+            )
     if chance.happens(0.15):
         canvas[:, np.arange(_SIDE) // chance.randint(5, 12) % 3 == 0] = 0
     if chance.happens(0.2):

@@ -27,5 +27,5 @@ def check_number(
 ) -> None:
     if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
         kind = "a whole number" if whole else "a number"
-        span = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
+        span = f"of at least {low}" if high == math.inf else f"from {low:,.15g} to {high:,.15g}"
         raise DecalError(f"{name} must be {kind} {span}, not {value!r}.")

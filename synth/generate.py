@@ -7,8 +7,14 @@ from synth.console import Command
 def main() -> None:
     command = Command("synth.generate", __doc__)
     add = command.add_argument
-    add("--templates", metavar="DIR", help="a file or a subfolder a class (default: logo_templates)")
-    add("--backgrounds", metavar="DIR", help="photos without your marks (default: background_images)")
+    add(
+        "--templates", metavar="DIR", help="a file or a subfolder a class (default: logo_templates)"
+    )
+    add(
+        "--backgrounds",
+        metavar="DIR",
+        help="photos without your marks (default: background_images)",
+    )
     add("--out", metavar="DIR", help="where to write (default: generated)")
     add("--limit", metavar="N", type=int, help="how many images (default: 2000)")
     add("--seed", metavar="N", type=int, help="the same seed gives the same images (default: 0)")

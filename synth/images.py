@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pi_heif
+import pillow_avif  # noqa: F401  conda-forge's Pillow has no AVIF of its own.
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from synth.errors import DecalError

@@ -1,51 +1,124 @@
-"""What decides the images of a data set, in a form that travels to any worker."""
+"""What decides the images of a data set: checked, loaded, and fit to send to any worker."""
 
 import hashlib
 import math
-from collections.abc import Callable
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from synth.backgrounds import Backgrounds, Photo
+from synth.art import Art
+from synth.backgrounds import Backgrounds, Photo, find_photos
+from synth.chance import Chance
+from synth.console import say
 from synth.decoys import Decoys
+from synth.errors import DecalError, check_choice, check_number
+from synth.files import PathLike, existing
 from synth.planner import Planner
-from synth.recipe import Recipe
-from synth.templates import load_art
+from synth.recipe import Recipe, RecipeLike, load_recipe
+from synth.templates import CUTOUTS, bundled_templates, load_templates
+
+SizeLike = int | str | tuple[int, int]
+_MOST_OBJECTS = 255  # What an 8-bit mask can number.
 
 
 @dataclass(frozen=True)
 class Job:
-    templates: dict[str, list[Path]]
+    classes: dict[str, list[Art]]
     photos: list[Photo]
-    decoys: list[Path]
+    decoys: list[Art]
     recipe: Recipe
     size_wh: tuple[int, int]
     seed: int
-    cutout: str
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two jobs only if they have the same settings, input files and generator."""
-        digest = hashlib.sha256(self.recipe.to_toml().encode())
-        digest.update(ascii((self.size_wh, self.seed, self.cutout, self.templates)).encode())
-        artwork = [path for paths in self.templates.values() for path in paths] + self.decoys
-        for path in artwork + sorted(Path(__file__).parent.glob("*.py")):
-            digest.update(path.read_bytes())
+        """Equal for two jobs only if they have the same settings, inputs and generator."""
+        digest = hashlib.sha256(ascii((self.recipe, self.size_wh, self.seed)).encode())
+        for name, arts in [*self.classes.items(), (None, self.decoys)]:
+            for art in arts:
+                digest.update(ascii((name, art.variant, art.line_span, art.pixels.shape)).encode())
+                digest.update(art.pixels.tobytes())
         for photo in self.photos:
             for path in filter(None, (photo.path, photo.mask)):
                 stat = path.stat() if path.exists() else path.lstat()
                 digest.update(ascii((path, stat.st_size, stat.st_mtime_ns)).encode())
+        for source in sorted(Path(__file__).parent.glob("*.py")):
+            digest.update(source.read_bytes())
         return digest.hexdigest()
 
-    def planner(self, note: Callable[[str], None] = lambda message: None) -> Planner:
-        """Load the artwork, no larger than a frame can show it."""
-        long_side = math.ceil(1.3 * self.recipe.objects.size[1] * max(self.size_wh))
-        classes = {
-            name: [load_art(path, long_side, self.cutout, note) for path in paths]
-            for name, paths in self.templates.items()
-        }
-        own = [load_art(path, long_side, self.cutout, lambda message: None) for path in self.decoys]
-        decoys = Decoys(self.seed, list(classes), own)
+    def planner(self) -> Planner:
+        decoys = Decoys(self.seed, list(self.classes), self.decoys)
         backgrounds = Backgrounds(self.photos, self.recipe.backgrounds, self.seed, decoys)
-        return Planner(self.recipe, classes, backgrounds, decoys, self.size_wh, self.seed)
+        return Planner(self.recipe, self.classes, backgrounds, decoys, self.size_wh, self.seed)
+
+
+def make_job(
+    templates: PathLike | None = None,
+    backgrounds: PathLike | None = None,
+    decoys: PathLike | None = None,
+    recipe: RecipeLike = "logos",
+    size: SizeLike = 640,
+    seed: int = 0,
+    cutout: str = "auto",
+    out: Path | None = None,
+) -> Job:
+    """Check the options, and read all the artwork and one photo. No input may overlap `out`."""
+    check_number("--seed", seed, 0, whole=True)
+    check_choice("--cutout", cutout, CUTOUTS)
+    settings, size_wh = load_recipe(recipe), _parse_size(size)
+    if settings.objects.count[1] * settings.objects.row[1] > _MOST_OBJECTS:
+        raise DecalError(f"objects.count times objects.row must be at most {_MOST_OBJECTS}.")
+
+    def folder(path: PathLike, what: str) -> Path:
+        found = existing(path, what)
+        if out and (out.is_relative_to(found.resolve()) or found.resolve().is_relative_to(out)):
+            raise DecalError(f"--out '{out}' overlaps the input '{path}'. Give a separate folder.")
+        return found
+
+    photos: list[Photo] = []
+    if backgrounds is not None or Path("background_images").exists():
+        root = folder(
+            "background_images" if backgrounds is None else backgrounds, "Background folder"
+        )
+        photos = find_photos(root.resolve())
+        if not photos and root.name != "background_images":
+            raise DecalError(f"'{backgrounds}' holds no photos.")
+
+    bundled = [] if photos else ["backgrounds"]
+    if templates is None:
+        templates = Path("logo_templates")
+        if not templates.exists():
+            templates, bundled = bundled_templates(), ["templates", *bundled]
+    # Artwork is kept no larger than a frame can show it.
+    long_side = max(64, math.ceil(1.3 * settings.objects.size[1] * max(size_wh)))
+    classes = load_templates(folder(templates, "Template folder"), long_side, cutout)
+    for name in settings.classes:
+        check_choice("class in the recipe", name, classes)
+    own = (
+        {} if decoys is None else load_templates(folder(decoys, "Decoy folder"), long_side, cutout)
+    )
+    if bundled:
+        say(f"Using the bundled {' and '.join(bundled)}, as none were given.")
+
+    job = Job(
+        classes, photos, [a for arts in own.values() for a in arts], settings, size_wh, int(seed)
+    )
+    planner = job.planner()
+    if photos:
+        planner.backgrounds.photo(Chance(), 0, size_wh)
+    twins = [planner.names[index] for index in sorted(planner.twins["recolour"])]
+    if twins and settings.colour.recolour:
+        say(f"These look alike but for colour, and so keep theirs: {', '.join(twins)}.")
+    return job
+
+
+def _parse_size(size: SizeLike) -> tuple[int, int]:
+    text = "x".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
+    if not (match := re.fullmatch(r"\s*([0-9]+)\s*(?:[xX\u00d7]\s*([0-9]+))?\s*", text)):
+        raise DecalError(f"--size must be a width, or WIDTHxHEIGHT such as 640x480, not '{text}'.")
+    width = int(match[1])
+    height = int(match[2]) if match[2] else width * 3 // 4
+    for side in (width, height):
+        check_number("Each side of --size", side, 48, 4096, whole=True)
+    return width, height

@@ -17,7 +17,12 @@ def _box_sums(integral: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     height, width = np.subtract(integral.shape[:2], 1)
     left, top = np.floor(boxes[:, :2]).clip(0, (width - 1, height - 1)).astype(int).T
     right, bottom = np.ceil(boxes[:, 2:]).clip(1, (width, height)).astype(int).T
-    return integral[bottom, right] - integral[top, right] - integral[bottom, left] + integral[top, left]
+    return (
+        integral[bottom, right]
+        - integral[top, right]
+        - integral[bottom, left]
+        + integral[top, left]
+    )
 
 
 class Floor:

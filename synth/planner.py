@@ -39,10 +39,16 @@ class Planner:
         self._size_wh = size_wh
         self._seed = seed
         self.twins = find_twins(self._arts)
+        if (
+            recipe.objects.row[1] > 1
+        ):  # Glyphs that look alike, as o and O, still come in any colour.
+            self.twins["recolour"] = set()
 
     def plan(self, index: int) -> Scene:
         objects = self.recipe.objects
-        backdrop = self.backgrounds.draw(Chance(self._seed, index, "backdrop"), index, self._size_wh)
+        backdrop = self.backgrounds.draw(
+            Chance(self._seed, index, "backdrop"), index, self._size_wh
+        )
         chance = Chance(self._seed, index, "scene")
         floor = Floor(backdrop, objects, chance)
         count = 0 if chance.happens(objects.empty) else chance.randint(*objects.count)
@@ -94,8 +100,9 @@ class Planner:
             "recolour": self.recipe.colour.recolour,
         }
         if piece.class_index is not None:
-            if self.recipe.objects.row[1] == 1:  # Glyphs that look alike still come in any colour.
-                settings.update({e: 0 for e, spared in self.twins.items() if piece.class_index in spared})
+            settings.update(
+                {e: 0 for e, spared in self.twins.items() if piece.class_index in spared}
+            )
             if own := self.recipe.classes.get(self.names[piece.class_index]):
                 if own.rotation is not None:
                     settings["any_angle"] = 0
@@ -103,7 +110,9 @@ class Planner:
         recolour = settings.pop("recolour")
         return geometry.model_copy(update=settings), recolour
 
-    def _group(self, chance: Chance, pieces: list[Piece], floor: Floor, on_page: bool) -> Group | None:
+    def _group(
+        self, chance: Chance, pieces: list[Piece], floor: Floor, on_page: bool
+    ) -> Group | None:
         objects, surface = self.recipe.objects, self.recipe.surface
         art, rect = pieces[0].art, _hull(pieces)
         geometry, recolour = self._settings_for(pieces[0])
@@ -192,7 +201,9 @@ def _panel(chance: Chance, warp: Warp, rect: Box, colour: np.ndarray, printed: b
     low, high = np.reshape(rect, (2, 2))
     outline = plate_outline(chance)
     half = (high - low) / 2 + [chance.log_uniform(0.04, 0.5), chance.log_uniform(0.04, 0.5)]
-    if len(outline) != 4 or np.abs(outline).min() < 1:  # Other shapes need more room at the corners.
+    if (
+        len(outline) != 4 or np.abs(outline).min() < 1
+    ):  # Other shapes need more room at the corners.
         half *= 1.3 if len(outline) > 8 else 1.6
     rim = colour_against(chance, colour, 0.2) if chance.happens(0.2) else None
     worn = not printed

@@ -15,10 +15,7 @@ from synth.layers import clip_to, inked, over
 from synth.textures import apply_gain, flat, smooth_gain, texture_gain
 
 # The public-domain and CC0 photos in scikit-image's wheel.
-_STOCK = (
-    "astronaut.png coffee.png chelsea.png rocket.jpg camera.png brick.png grass.png gravel.png "
-    "coins.png ihc.png hubble_deep_field.jpg"
-).split()
+_STOCK = ["astronaut.png", "coffee.png", "chelsea.png", "rocket.jpg", "camera.png", "brick.png", "grass.png", "gravel.png", "coins.png", "ihc.png", "hubble_deep_field.jpg"]
 SizeWH = tuple[int, int]
 
 
@@ -47,14 +44,18 @@ def clutter(chance: Chance, size_wh: SizeWH) -> np.ndarray:
     for rank in range(count):
         radius = max(size_wh) * chance.uniform(0.12, 0.4) / (1 + rank) ** 0.55
         stretch = chance.log_uniform(1, 6) ** chance.choice([1, -1, 0.3])
-        turn = cv2.getRotationMatrix2D((0, 0), lean if chance.happens(0.6) else chance.within(90), radius)
+        turn = cv2.getRotationMatrix2D(
+            (0, 0), lean if chance.happens(0.6) else chance.within(90), radius
+        )
         points = (plate_outline(chance) * (stretch, 1 / stretch)) @ turn[:, :2]
         outline = (points + [chance.uniform(0, side) for side in size_wh]).astype(np.int32)
         colour = (chance.choice(palette) * chance.uniform(0.6, 1.2)).tolist()
         if rank < 10 and chance.happens(0.6):
             _fill_textured(chance, image, outline)
         elif chance.happens(0.15):
-            cv2.polylines(image, [outline], chance.happens(0.5), colour, chance.randint(1, 4), cv2.LINE_AA)
+            cv2.polylines(
+                image, [outline], chance.happens(0.5), colour, chance.randint(1, 4), cv2.LINE_AA
+            )
         else:
             cv2.fillPoly(image, [outline], colour, cv2.LINE_AA)
     image = apply_gain(image, smooth_gain(chance, size_wh, 0.4))
@@ -70,7 +71,9 @@ def _fill_textured(chance: Chance, image: np.ndarray, outline: np.ndarray) -> No
     if chance.happens(0.6):
         fill = stock_crop(chance, size_wh)
     else:
-        fill = apply_gain(flat(chance.colour(), size_wh), texture_gain(chance, size_wh, chance.random()))
+        fill = apply_gain(
+            flat(chance.colour(), size_wh), texture_gain(chance, size_wh, chance.random())
+        )
     image[region] = cv2.copyTo(fill, mask[region], image[region].copy())
 
 
@@ -92,15 +95,22 @@ class Pages:
     ) -> np.ndarray:
         width, height = size_wh
         is_document = chance.happens(0.6)
-        paper = np.full(3, chance.uniform(240, 270)).clip(0, 255) if is_document else chance.colour()
+        paper = (
+            np.full(3, chance.uniform(240, 270)).clip(0, 255) if is_document else chance.colour()
+        )
         page = flat(paper, size_wh)
         columns = chance.randint(1, 3)
         gutter = round(width * chance.uniform(0.02, 0.08))
         for column in range(columns):
-            left, right = column * width // columns + gutter, (column + 1) * width // columns - gutter
+            left, right = (
+                column * width // columns + gutter,
+                (column + 1) * width // columns - gutter,
+            )
             top = round(height * chance.uniform(0, 0.2))
             while top < height - 8:
-                block = page[top : top + max(4, round(height * chance.uniform(0.08, 0.4))), left:right]
+                block = page[
+                    top : top + max(4, round(height * chance.uniform(0.08, 0.4))), left:right
+                ]
                 kind, ground = chance.random(), paper
                 if chance.happens(0.15 if is_document else 0.5):
                     block[:] = ground = chance.colour()
@@ -109,7 +119,9 @@ class Pages:
                 elif kind < 0.85:
                     self._write(chance, block, colour_against(chance, ground, 0.45))
                 if kind > 0.72:
-                    block[:: chance.randint(14, 60)] = block[:, :: chance.randint(50, 300)] = chance.randint(0, 180)
+                    block[:: chance.randint(14, 60)] = block[:, :: chance.randint(50, 300)] = (
+                        chance.randint(0, 180)
+                    )
                 top += len(block) + round(height * chance.uniform(0.02, 0.15))
         return page
 

@@ -105,7 +105,7 @@ class Camera(Section):
     lens: Fraction = 0.1
     shadows: Fraction = 0.5
     glare: Fraction = 0.2
-    exposure: Span[Annotated[float, _within(-5.0, 5.0)]] = (-1.5, 0.7)
+    exposure: Span[Annotated[float, _within(-5.0, 5.0)]] = (-1.0, 0.7)
     tone: Fraction = 0.7
     motion_blur: Fraction = 0.1
     defocus: Fraction = 0.25
@@ -176,7 +176,9 @@ def _read(source: PathLike) -> dict[str, Any]:
 def _check_section(where: str, section: str, values: object) -> None:
     sections: dict[str, Any] = {name: f.annotation for name, f in Recipe.model_fields.items()}
     if section not in sections:
-        homes = (n for n, model in sections.items() if section in getattr(model, "model_fields", ()))
+        homes = (
+            n for n, model in sections.items() if section in getattr(model, "model_fields", ())
+        )
         advice = next((f"It belongs under [{name}]." for name in homes), hint(section, sections))
         raise DecalError(f"{where}: unknown section '{section}'. {advice}")
     if section == "classes" and isinstance(values, dict):

@@ -98,7 +98,9 @@ def _paint_panel(image: np.ndarray, panel: Panel, allowed: np.ndarray | None) ->
         thickness = chance.randint(2, 8)
         cv2.polylines(paint, outline, True, panel.rim_colour.tolist(), thickness, cv2.LINE_AA, 4)
     if panel.feather:
-        coverage = cv2.blur(cv2.dilate(coverage, None, iterations=int(panel.feather)), (int(2 * reach),) * 2)
+        coverage = cv2.blur(
+            cv2.dilate(coverage, None, iterations=int(panel.feather)), (int(2 * reach),) * 2
+        )
     if allowed is not None:
         coverage *= allowed[top:bottom, left:right]
     if panel.shading:

@@ -5,23 +5,23 @@ Images are made in batches. A batch is done once its labels are in `.decal/`, an
 counts the images that the generator may replace.
 """
 
-import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from synth.errors import DecalError
-from synth.files import atomic, write_file
+from synth.files import write_file
 from synth.formats import coco
 from synth.images import encode_jpeg, encode_png
 from synth.job import Job
+from synth.ledger import Ledger
+from synth.recipe import load_recipe
 from synth.render import Frame
 
+ANNOTATIONS, PREVIEW, RECIPE = "annotations.json", "preview.jpg", "recipe.toml"
 _BATCH = 20
-_SUMMARIES = ("annotations.json", "preview.jpg", "recipe.toml")
 _PER_IMAGE = {"images": "jpg", "masks": "png"}
 
 
@@ -29,16 +29,10 @@ def batches(limit: int) -> list[range]:
     return [range(start, min(start + _BATCH, limit)) for start in range(0, limit, _BATCH)]
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.private = root / ".decal"
-        self._state = self.private / "state.json"
 
     def path(self, kind: str, index: int) -> Path:
         return self.root / kind / f"{index:06d}.{_PER_IMAGE[kind]}"
@@ -48,57 +42,47 @@ class Store:
 
     def claim(self, job: Job, limit: int) -> list[range]:
         """Clear away what an earlier job left and this one can't use. Return the batches to do."""
-        state = self._read_state()
-        self._refuse_others_files(state, limit)
-        same_job = state.get("fingerprint") == job.fingerprint
+        state_file, ledger = self.private / "state.json", Ledger(self.root)
+        fingerprint, owned = None, 0
+        with suppress(FileNotFoundError, ValueError):
+            fingerprint, owned = json.loads(state_file.read_bytes())
+        # The user may have edited the folder's own recipe, and given that as --recipe.
+        new_recipe = True
+        with suppress(DecalError):
+            new_recipe = load_recipe(self.root / RECIPE) != job.recipe
+        ledger.refuse_others([ANNOTATIONS, PREVIEW] + [RECIPE] * new_recipe)
+        self._refuse_others_images(range(owned, limit))
+
+        reusable = limit if fingerprint == job.fingerprint else 0
         done = {
             self._labels(batch)
-            for batch in batches(limit if same_job else 0)
+            for batch in batches(reusable)
             if self._labels(batch).exists()
             and all(self.path(kind, index).exists() for kind in _PER_IMAGE for index in batch)
         }
-        for name in _SUMMARIES[:2]:
+        for name in (ANNOTATIONS, PREVIEW):
             (self.root / name).unlink(missing_ok=True)
-        for stale in set(self.private.glob("labels-*.json")) - done:
+        self.private.mkdir(exist_ok=True)
+        for stale in set(self.private.iterdir()) - done - {state_file}:
             stale.unlink()
         for kind in _PER_IMAGE:
             (self.root / kind).mkdir(exist_ok=True)
-            for index in range(limit if same_job else 0, state.get("images", 0)):
+            for index in range(reusable, owned):
                 self.path(kind, index).unlink(missing_ok=True)
             for partial in (self.root / kind).glob(".[0-9]*.part"):
                 partial.unlink()
-        recipe = job.recipe.to_toml().encode()
-        # Until it is replaced, the old recipe is the generator's too.
-        digests = {"recipe.toml": [hashlib.sha256(recipe).hexdigest()]}
-        if (self.root / "recipe.toml").exists():
-            digests["recipe.toml"].append(_digest(self.root / "recipe.toml"))
-        self._write_state({"fingerprint": job.fingerprint, "images": limit, "digests": digests})
-        write_file(self.root / "recipe.toml", recipe)
+        write_file(state_file, json.dumps([job.fingerprint, int(limit)]))
+        if new_recipe:
+            ledger.write(RECIPE, job.recipe.to_toml().encode())
         return [batch for batch in batches(limit) if self._labels(batch) not in done]
 
-    def _read_state(self) -> dict[str, Any]:
-        try:
-            return json.loads(self._state.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return {}
-
-    def _write_state(self, state: dict[str, Any]) -> None:
-        write_file(self._state, json.dumps(state))
-
-    def _refuse_others_files(self, state: dict[str, Any], limit: int) -> None:
-        for name in _SUMMARIES:
-            path = self.root / name
-            if path.exists() and _digest(path) not in state.get("digests", {}).get(name, []):
-                why = "has been edited" if state else "was not written by the generator"
-                raise DecalError(f"'{path}' {why}. Move it away, or give another --out.")
+    def _refuse_others_images(self, indices: range) -> None:
         for kind, suffix in _PER_IMAGE.items():
-            folder = self.root / kind
-            for name in os.listdir(folder) if folder.exists() else []:  # noqa: PTH208
-                match = re.fullmatch(rf"([0-9]{{6,}})\.{suffix}", name, re.IGNORECASE)
-                if match and state.get("images", 0) <= int(match[1]) < limit:
+            for path in (self.root / kind).glob("[0-9]*"):
+                match = re.fullmatch(rf"([0-9]{{6,}})\.{suffix}", path.name, re.IGNORECASE)
+                if match and int(match[1]) in indices:
                     raise DecalError(
-                        f"'{folder / name}' was not written by the generator. "
-                        "Move it away, or give another --out."
+                        f"'{path}' was not written by Decal. Move it away, or give another --out."
                     )
 
     def write_batch(self, batch: range, frames: Iterator[Frame]) -> None:
@@ -111,17 +95,6 @@ class Store:
         write_file(self._labels(batch), b"\n".join(labels))
 
     def records(self, limit: int) -> Iterator[bytes]:
-        """Each annotation so far, as COCO JSON without its id."""
+        """Each annotation, as COCO JSON without its id."""
         for batch in batches(limit):
             yield from self._labels(batch).read_bytes().splitlines()
-
-    def publish(self, name: str, content: Iterator[bytes]) -> None:
-        """Write a summary file, noting that it is the generator's before it takes its name."""
-        digest = hashlib.sha256()
-        with atomic(self.root / name) as file:
-            for piece in content:
-                digest.update(piece)
-                file.write(piece)
-            state = self._read_state()
-            state["digests"][name] = [digest.hexdigest()]
-            self._write_state(state)

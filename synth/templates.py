@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,6 +9,7 @@ import cv2
 import numpy as np
 
 from synth.art import Art
+from synth.console import say
 from synth.errors import DecalError
 from synth.files import find_files
 from synth.images import IMAGE_SUFFIXES, open_image, shrink_to
@@ -27,7 +27,7 @@ def bundled_templates() -> Path:
     return inside if inside.is_dir() else package.parent / "logo_templates"
 
 
-def find_templates(root: Path) -> dict[str, list[Path]]:
+def _find_templates(root: Path) -> dict[str, list[Path]]:
     """Each class's files, by name. A file is a class, and so is a subfolder."""
     classes: dict[str, list[Path]] = {}
     for path in find_files(root, _SUFFIXES):
@@ -42,23 +42,33 @@ def find_templates(root: Path) -> dict[str, list[Path]]:
     return dict(sorted(classes.items()))
 
 
-def load_art(path: Path, long_side: int, cutout: str, note: Callable[[str], None]) -> Art:
-    """Read one file. `note` hears what was decided about artwork that has no transparency."""
-    if path.suffix.lower() == ".svg":
-        rgba = render_svg(path)
-    else:
-        rgba = open_image(path, alpha=True, enough=_MAX_SIDE)
-    if rgba[..., 3].min() == 255:
-        rgba = shrink_to(rgba, _MAX_SIDE)
-        if cutout == "white" or (cutout == "auto" and _lies_on_white(rgba)):
-            rgba = _cut_out(rgba, everywhere=cutout == "white")
-            note(f"'{path}' has no transparency: cut out from its white (--cutout none keeps it).")
-        else:
-            note(f"'{path}' has no transparency: kept whole (--cutout white removes its white).")
-    if rgba[..., 3].max() < 128:
-        faint = "under half opaque everywhere" if rgba[..., 3].any() else "fully transparent"
-        raise DecalError(f"Template '{path}' is {faint}.")
-    return Art(rgba, long_side, path.stem)
+def load_templates(root: Path, long_side: int, cutout: str = "auto") -> dict[str, list[Art]]:
+    """Each class's artwork. One line says what was done with the files that have no transparency."""
+    classes: dict[str, list[Art]] = {}
+    opaque: dict[str, list[str]] = {}
+    for name, paths in _find_templates(root).items():
+        for path in paths:
+            is_svg = path.suffix.lower() == ".svg"
+            rgba = render_svg(path) if is_svg else open_image(path, alpha=True, enough=_MAX_SIDE)
+            if rgba[..., 3].min() == 255:
+                rgba, decision = (
+                    shrink_to(rgba, _MAX_SIDE),
+                    "kept whole (--cutout white cuts it out)",
+                )
+                if cutout == "white" or (cutout == "auto" and _lies_on_white(rgba)):
+                    rgba = _cut_out(rgba, everywhere=cutout == "white")
+                    decision = "cut out from its white background (--cutout none keeps it)"
+                opaque.setdefault(decision, []).append(f"'{path}'")
+            if rgba[..., 3].max() < 128:
+                faint = (
+                    "under half opaque everywhere" if rgba[..., 3].any() else "fully transparent"
+                )
+                raise DecalError(f"Template '{path}' is {faint}.")
+            classes.setdefault(name, []).append(Art(rgba, long_side, path.stem))
+    for decision, files in opaque.items():
+        more = f" and {len(files) - 5} more" if len(files) > 5 else ""
+        say(f"Artwork with no transparency, {decision}: {', '.join(files[:5])}{more}.")
+    return classes
 
 
 def _ink_depth(rgba: np.ndarray) -> np.ndarray:

@@ -36,7 +36,9 @@ def _texture(number: int) -> np.ndarray:
     if number % 2:
         ramp = np.arange(_SIDE, dtype=np.float32) * 2 * math.pi / chance.log_uniform(3, 24)
         rows = np.sin(ramp)[:, None]
-        field = field / 2 + chance.choice([2 * rows * np.sin(ramp), rows + np.sin(ramp), np.sign(rows)])
+        field = field / 2 + chance.choice(
+            [2 * rows * np.sin(ramp), rows + np.sin(ramp), np.sign(rows)]
+        )
     return (128 + 36 * field).clip(0, 255).astype(np.uint8)
 
 
@@ -44,7 +46,9 @@ def texture_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> n
     """A material's texture at a random angle. A `strength` of 1 varies by about 30%."""
     centre = chance.uniform(0, _SIDE), chance.uniform(0, _SIDE)
     turn = cv2.getRotationMatrix2D(centre, chance.within(180), chance.uniform(0.9, 1.6))
-    tile = cv2.convertScaleAbs(_texture(chance.randrange(_COUNT)), None, strength, 128 - 128 * strength)
+    tile = cv2.convertScaleAbs(
+        _texture(chance.randrange(_COUNT)), None, strength, 128 - 128 * strength
+    )
     return cv2.warpAffine(tile, turn, size_wh, borderMode=cv2.BORDER_WRAP)
 
 

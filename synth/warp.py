@@ -29,7 +29,9 @@ class Warp:
     """Folds, each as frequency x and y, phase, and displacement x and y."""
 
     def moved(self, x: float, y: float, scale: float = 1) -> "Warp":
-        return replace(self, matrix=np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]]) @ self.matrix)
+        return replace(
+            self, matrix=np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]]) @ self.matrix
+        )
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Map (count, 2) plane points to the frame, leaving out curves and folds."""
@@ -61,17 +63,29 @@ class Warp:
         scale_x = pixels.shape[1] / (rect[2] - rect[0])
         scale_y = pixels.shape[0] / (rect[3] - rect[1])
         to_art = np.array(
-            [[scale_x, 0, -rect[0] * scale_x - 0.5], [0, scale_y, -rect[1] * scale_y - 0.5], [0, 0, 1]]
+            [
+                [scale_x, 0, -rect[0] * scale_x - 0.5],
+                [0, scale_y, -rect[1] * scale_y - 0.5],
+                [0, 0, 1],
+            ]
         )
         to_plane = np.linalg.inv(self.matrix) @ [[1, 0, left + 0.5], [0, 1, top + 0.5], [0, 0, 1]]
         if not (self.wrap or self.sag or self.waves):
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpPerspective(pixels, to_art @ to_plane, (width, height), flags=flags), left, top
+            return (
+                cv2.warpPerspective(pixels, to_art @ to_plane, (width, height), flags=flags),
+                left,
+                top,
+            )
 
-        xs, ys = (np.arange(-1, side // _GRID + 2) * _GRID + (_GRID - 1) / 2 for side in (width, height))
+        xs, ys = (
+            np.arange(-1, side // _GRID + 2) * _GRID + (_GRID - 1) / 2 for side in (width, height)
+        )
         x, y, depth = (row[0] * xs + row[1] * ys[:, None] + row[2] for row in to_plane)
         x, y = self._flatten(x / depth, y / depth)
-        coarse = np.dstack([x * scale_x + to_art[0, 2], y * scale_y + to_art[1, 2]]).astype(np.float32)
+        coarse = np.dstack([x * scale_x + to_art[0, 2], y * scale_y + to_art[1, 2]]).astype(
+            np.float32
+        )
         fine = cv2.resize(coarse, None, fx=_GRID, fy=_GRID)[_GRID:, _GRID:][:height, :width]
         return cv2.remap(pixels, fine, None, cv2.INTER_LINEAR), left, top
 
@@ -98,7 +112,9 @@ def draw_warp(chance: Chance, geometry: Geometry, long_side: float) -> Warp:
     if geometry.perspective:  # A view from the side tilts an object already, and most hang level.
         degrees *= chance.random()
     if chance.happens(geometry.any_angle):
-        degrees += chance.choice([90, -90, chance.within(70), chance.within(70), chance.within(180)])
+        degrees += chance.choice(
+            [90, -90, chance.within(70), chance.within(70), chance.within(180)]
+        )
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
 
     squeeze = 1 - abs(chance.mostly_small(geometry.foreshortening))

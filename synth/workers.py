@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -49,7 +49,7 @@ def become_worker(parent: int) -> None:
 
 def map_in_workers(
     function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], workers: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield each call's result in order, with only a few calls in flight."""
     if workers == 1:
         keep_freed_memory()

@@ -10,7 +10,9 @@ def kmeans_1d(values: np.ndarray, count: int) -> np.ndarray:
     centres = np.quantile(logs, (np.arange(count) + 0.5) / count)
     for _ in range(50):
         nearest = np.abs(logs[:, None] - centres).argmin(1)
-        centres = np.array([logs[nearest == k].mean() if k in nearest else centres[k] for k in range(count)])
+        centres = np.array(
+            [logs[nearest == k].mean() if k in nearest else centres[k] for k in range(count)]
+        )
     return np.exp(np.sort(centres))
 
 
@@ -28,7 +30,9 @@ def best_possible_recall(cfg: CfgNode, boxes_wh: np.ndarray) -> float:
     """The share of boxes that some anchor, centred on them, overlaps at IoU 0.5."""
     anchors = cfg.MODEL.ANCHOR_GENERATOR
     sizes, ratios = (np.concatenate(values) for values in (anchors.SIZES, anchors.ASPECT_RATIOS))
-    anchors_wh = np.array([(size / ratio**0.5, size * ratio**0.5) for size in sizes for ratio in ratios])
+    anchors_wh = np.array(
+        [(size / ratio**0.5, size * ratio**0.5) for size in sizes for ratio in ratios]
+    )
     shared = np.minimum(boxes_wh[:, None], anchors_wh).prod(2)
     iou = shared / (boxes_wh.prod(1)[:, None] + anchors_wh.prod(1) - shared)
     return float((iou.max(1) >= 0.5).mean())

@@ -19,7 +19,7 @@ from train.modeling.backbone import check_backbone
 from train.network import build_network
 from train.options import Options
 
-_ANCHOR_MOSAICS = 120
+_ANCHOR_MOSAICS = 60
 
 
 def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn.Module]:

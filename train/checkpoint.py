@@ -35,7 +35,9 @@ class RunState:
 
 
 def _encode(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
-    return save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, metadata)
+    return save(
+        {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, metadata
+    )
 
 
 def save_config(folder: Path, cfg: CfgNode) -> None:
@@ -47,7 +49,10 @@ def save_config(folder: Path, cfg: CfgNode) -> None:
 def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) -> None:
     write_file(folder / runs.WEIGHTS, _encode(weights))
     runs.Card(
-        names=state.names, threshold=THRESHOLD, size_band=cfg.DECAL.SIZE_BAND, steps=state.budget.step
+        names=state.names,
+        threshold=THRESHOLD,
+        size_band=cfg.DECAL.SIZE_BAND,
+        steps=state.budget.step,
     ).write(folder)
 
 

@@ -45,7 +45,11 @@ def zoo_config(name: str) -> CfgNode:
 def _flattened(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in tree.items():
-        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        flat |= (
+            _flattened(value, f"{prefix}{key}.")
+            if isinstance(value, dict)
+            else {prefix + key: value}
+        )
     return flat
 
 
@@ -70,5 +74,7 @@ def read_config(path: Path) -> CfgNode:
     try:
         merge(cfg, yaml.safe_load(path.read_bytes()), skip_unknown=True)
     except (yaml.YAMLError, AttributeError, TypeError, RecursionError) as error:
-        raise DecalError(f"'{path}' is not a model's config: {' '.join(str(error).split())}") from None
+        raise DecalError(
+            f"'{path}' is not a model's config: {' '.join(str(error).split())}"
+        ) from None
     return cfg

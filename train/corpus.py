@@ -67,7 +67,9 @@ def load_corpus(
         "val": None if val_set is None else str(val_set.path.absolute()),
         "split": None,
     }
-    return Corpus(names, train_records, val_records, any(d.has_masks for d in sets), synthetic, sources)
+    return Corpus(
+        names, train_records, val_records, any(d.has_masks for d in sets), synthetic, sources
+    )
 
 
 def _classes(sample: Sample) -> set[int]:
@@ -77,7 +79,9 @@ def _classes(sample: Sample) -> set[int]:
 def _hold_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
     """Split off a few images, but none that shows a class for the first time."""
     shuffled = Chance("validation").sample(samples, len(samples))
-    wanted = min(_MOST_HELD_OUT, max(int(len(samples) * _HELD_OUT_SHARE), min(8, len(samples) // 10)))
+    wanted = min(
+        _MOST_HELD_OUT, max(int(len(samples) * _HELD_OUT_SHARE), min(8, len(samples) // 10))
+    )
     kept: list[Sample] = []
     held_out: list[Sample] = []
     covered: set[int] = set()

@@ -66,7 +66,9 @@ class Detections:
         corner = np.floor(box[:2])
         size_wh = np.ceil((box[2:] - corner) / step).astype(int)
         scale = side / (box[2:] - box[:2])
-        to_grid = np.column_stack([np.diag(scale * step), (corner + step / 2 - box[:2]) * scale - 0.5])
+        to_grid = np.column_stack(
+            [np.diag(scale * step), (corner + step / 2 - box[:2]) * scale - 0.5]
+        )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         mask = cv2.warpAffine(self.box_masks[row], to_grid, size_wh.tolist(), flags=flags) >= 128
         return mask, (int(corner[0]), int(corner[1]))
@@ -80,7 +82,9 @@ class Detections:
                 step = 1 + int(max(box[2] - box[0], box[3] - box[1]) // 1000)
                 mask, corner = self.mask_in_box(row, step)
                 rings = (ring * step + np.float32(corner) for ring in mask_to_polygons(mask))
-                annotation.polygons = [np.minimum(r, np.float32(self.image.shape[1::-1])) for r in rings]
+                annotation.polygons = [
+                    np.minimum(r, np.float32(self.image.shape[1::-1])) for r in rings
+                ]
                 annotation.area = int(mask.sum()) * step**2 or None
             annotations.append(annotation)
         return annotations

@@ -15,9 +15,9 @@ from train.detections import Detections
 from train.merge import merge_scales
 from train.pyramid import Candidates, Network, Sighting, choose_scales, search
 from train.requirements import pick_device, require_detectron2
+from train.results import RESULTS_MARK
 from train.runs import Card, find_model
 
-PREDICTIONS = "predictions.json"
 _TILES_HELD = 12
 """How many tiles may keep their features, in case their masks are wanted."""
 
@@ -40,7 +40,9 @@ class Detector:
 
         network = TorchNetwork.load(folder, pick_device(device))
         if len(card.names) != network.cfg.MODEL.ROI_HEADS.NUM_CLASSES:
-            raise DecalError(f"The model in '{folder}' is damaged: its names and classes differ in number.")
+            raise DecalError(
+                f"The model in '{folder}' is damaged: its names and classes differ in number."
+            )
         return cls(network, card, folder)
 
     def __fspath__(self) -> str:
@@ -83,7 +85,7 @@ class Detector:
         """Search RGB uint8 pixels at every scale."""
         scales = choose_scales((image.shape[1], len(image)), self._band)
         sightings: list[Sighting] = []
-        for sighting in search(self.network, image, scales):
+        for sighting in search(self.network, image, scales, self._band):
             sightings.append(sighting)
             if len(sightings) > _TILES_HELD:
                 _release(sightings[-1 - _TILES_HELD].candidates, threshold if masks else np.inf)
@@ -104,7 +106,13 @@ class Detector:
         if masks and sightings[-1].candidates.masks:
             box_masks = _masks(sightings, tile[leaders], rows[leaders])
         return Detections(
-            image, self.names, merged.boxes_xyxy[kept], merged.scores[kept], classes[leaders], box_masks, source
+            image,
+            self.names,
+            merged.boxes_xyxy[kept],
+            merged.scores[kept],
+            classes[leaders],
+            box_masks,
+            source,
         )
 
 
@@ -122,7 +130,9 @@ def _masks(sightings: list[Sighting], tiles: np.ndarray, rows: np.ndarray) -> np
         compute, positions = sightings[tile].candidates.masks, np.flatnonzero(tiles == tile)
         assert compute is not None
         masks.update(zip(positions, compute(rows[positions]), strict=True))
-    return np.stack([masks[k] for k in range(len(rows))]) if masks else np.zeros((0, 1, 1), np.uint8)
+    return (
+        np.stack([masks[k] for k in range(len(rows))]) if masks else np.zeros((0, 1, 1), np.uint8)
+    )
 
 
 def _is_folder(source: object) -> bool:
@@ -134,7 +144,7 @@ def list_inputs(sources: Any) -> list[Any]:
     inputs: list[Any] = []
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         if isinstance(source, str | os.PathLike):
-            files = find_files(existing(source, "Input"), IMAGE_SUFFIXES, skip=PREDICTIONS)
+            files = find_files(existing(source, "Input"), IMAGE_SUFFIXES, skip=RESULTS_MARK)
             if not files:
                 raise DecalError(f"'{source}' holds no images.")
             inputs += files

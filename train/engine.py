@@ -77,7 +77,9 @@ class Trainer(TrainerBase):
     def run_step(self) -> None:
         budget = self.state.budget
         self.optimizer.pace = pace(budget) * self.state.caution
-        self.storage.put_scalar("lr", self.cfg.SOLVER.BASE_LR * self.optimizer.pace, smoothing_hint=False)
+        self.storage.put_scalar(
+            "lr", self.cfg.SOLVER.BASE_LR * self.optimizer.pace, smoothing_hint=False
+        )
         self._backward(next(self._batches))
         # After the gradients are averaged, every process sees the same norm and does the same.
         if math.isfinite(nn.utils.clip_grad_norm_(self.model.parameters(), 10.0, foreach=True)):
@@ -104,7 +106,9 @@ class Trainer(TrainerBase):
                 break
             except torch.OutOfMemoryError:
                 if self._batch_size == 1 or self.world > 1:
-                    raise DecalError("The GPU is out of memory. Lower SOLVER.IMS_PER_BATCH or DECAL.CROP with --set.") from None
+                    raise DecalError(
+                        "The GPU is out of memory. Lower SOLVER.IMS_PER_BATCH or DECAL.CROP with --set."
+                    ) from None
                 self._batch_size //= 2
                 warn(f"The GPU is out of memory: going on with batches of {self._batch_size}.")
         values = torch.stack([total, *losses.values()]).tolist()
@@ -112,7 +116,10 @@ class Trainer(TrainerBase):
             self.storage.put_scalars(**dict(zip(["total_loss", *losses], values, strict=True)))
 
     def _losses(self, batch: list[Inputs]) -> dict[str, torch.Tensor]:
-        with suppress(FloatingPointError), torch.autocast(self._device.type, torch.bfloat16, self._half):
+        with (
+            suppress(FloatingPointError),
+            torch.autocast(self._device.type, torch.bfloat16, self._half),
+        ):
             return self._forward(batch)
         # Detectron2 met non-finite proposals. The other processes still wait for gradients.
         if self.world > 1:
@@ -128,7 +135,9 @@ class Trainer(TrainerBase):
     def ensure_finite(self) -> None:
         for name, tensor in self.tensors().items():
             if not tensor.sum().isfinite():
-                raise DecalError(f"{name} is not finite at step {self.state.budget.step}, so training stops.")
+                raise DecalError(
+                    f"{name} is not finite at step {self.state.budget.step}, so training stops."
+                )
 
     def _recover(self) -> None:
         self.state.caution /= 2

@@ -7,13 +7,13 @@ from pathlib import Path
 from synth.console import progress, say, say_table
 from synth.dataset import Annotation, Dataset, Sample
 from synth.errors import DecalError
-from synth.files import PathLike, write_file
+from synth.files import PathLike
 from synth.formats import check_images, load_dataset
 from synth.images import open_image
 from train.detector import Detector
 from train.metrics import Scores, average_precision
-from train.prediction import output_folder, write_predictions
 from train.requirements import require_detectron2
+from train.results import METRICS, result_folder, write_predictions
 
 _LOWEST_SCORE = 0.01
 
@@ -58,20 +58,28 @@ def evaluate_detector(
     truth = _relabelled(dataset, names, any_class)
 
     with_masks = dataset.has_masks
-    with output_folder(out, detector, "evaluate-") as folder:
+    with result_folder(out, detector.folder, "evaluate-", [s.path for s in truth]) as results:
         found = []
         for sample in progress(truth, unit="image"):
             detections = detector.detect(open_image(sample.path), _LOWEST_SCORE, masks=with_masks)
             with_masks = detections.box_masks is not None
             found.append(detections.to_annotations())
-        write_predictions(folder, detector.names, [replace(s, annotations=a) for s, a in zip(truth, found, strict=True)])
+        write_predictions(
+            results,
+            detector.names,
+            [replace(s, annotations=a) for s, a in zip(truth, found, strict=True)],
+        )
         if any_class:
             found = [[replace(one, class_index=0) for one in image] for image in found]
         boxes = average_precision(truth, found, names)
         masks = average_precision(truth, found, names, masks=True) if with_masks else None
-        metrics = {"synthetic": dataset.synthetic, "boxes": asdict(boxes), "masks": masks and asdict(masks)}
-        write_file(folder / "metrics.json", json.dumps(metrics, indent=2))
-    evaluation = Evaluation(boxes, masks, dataset.synthetic, truth, found, names, folder)
+        metrics = {
+            "synthetic": dataset.synthetic,
+            "boxes": asdict(boxes),
+            "masks": masks and asdict(masks),
+        }
+        results.write(METRICS, json.dumps(metrics, indent=2).encode())
+    evaluation = Evaluation(boxes, masks, dataset.synthetic, truth, found, names, results.root)
     _report(evaluation)
     return evaluation
 
@@ -83,7 +91,9 @@ def _relabelled(dataset: Dataset, names: list[str], any_class: bool) -> list[Sam
         for own, name in enumerate(dataset.names)
         if any_class or name in names
     }
-    present = {a.class_index for sample in dataset.samples for a in sample.annotations if not a.crowd}
+    present = {
+        a.class_index for sample in dataset.samples for a in sample.annotations if not a.crowd
+    }
     if not present:
         raise DecalError(f"'{dataset.path}' has no labelled objects to score against.")
     unknown = ", ".join(dataset.names[own] for own in sorted(present - set(index_of))[:20])
@@ -113,7 +123,10 @@ def _report(evaluation: Evaluation) -> None:
     say_table(
         ["class", *(f"{label}{kind} {metric}" for kind in kinds for metric in ("AP", "AP50"))],
         (
-            [name, *(f"{value:.1f}" for scores in kinds.values() for value in scores.per_class[name])]
+            [
+                name,
+                *(f"{value:.1f}" for scores in kinds.values() for value in scores.per_class[name]),
+            ]
             for name in evaluation.boxes.per_class
         ),
     )

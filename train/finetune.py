@@ -18,12 +18,24 @@ def main() -> None:
     add("--device", help="auto, cpu, cuda or cuda:N (default: auto)")
     add("--workers", metavar="N", type=int, help="CPU cores to use (default: all)")
     add("--seed", metavar="N", type=int, help="(default: 0)")
-    add("--arch", metavar="NAME", help="mask_rcnn, or faster_rcnn for boxes alone (default: mask_rcnn)")
+    add(
+        "--arch",
+        metavar="NAME",
+        help="mask_rcnn, or faster_rcnn for boxes alone (default: mask_rcnn)",
+    )
     add("--backbone", metavar="TIMM_NAME", help="a pretrained timm network")
     add("--zoo", metavar="NAME", help="a Detectron2 zoo model, such as mask_rcnn_R_50_FPN_3x")
-    add("--weights", metavar="FILE", help="start from an earlier model, or from zoo weights on disk")
-    add("--set", metavar=("KEY", "VALUE"), nargs=2, action="append", dest="settings",
-        help="change the Detectron2 config, such as SOLVER.BASE_LR 0.001; may be repeated")
+    add(
+        "--weights", metavar="FILE", help="start from an earlier model, or from zoo weights on disk"
+    )
+    add(
+        "--set",
+        metavar=("KEY", "VALUE"),
+        nargs=2,
+        action="append",
+        dest="settings",
+        help="change the Detectron2 config, such as SOLVER.BASE_LR 0.001; may be repeated",
+    )
     command.run(lambda: train.finetune_detector)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from detectron2.engine import HookBase
 from detectron2.utils.events import JSONWriter, TensorboardXWriter
+from detectron2.utils.file_io import PathManager
 
 from synth.console import progress, say
 from train import runs
@@ -25,6 +26,7 @@ class Progress(HookBase):
     trainer: Trainer
 
     def __init__(self, folder: Path) -> None:
+        PathManager.set_logging(False)  # iopath's telemetry fails, and prints a traceback.
         self._writers = [
             JSONWriter(str(folder / "log.jsonl"), _LOG_STEPS),
             TensorboardXWriter(str(folder / "tensorboard"), _LOG_STEPS),
@@ -76,7 +78,11 @@ class Keeper(HookBase):
         due = int(state.budget.progress * _CHECKS)
         # A check costs about five steps, so a very short run has its last one only.
         worthwhile = state.budget.step >= 15 * due
-        if state.budget.progress >= 1 or trainer.stopped or (due > self._checks_done and worthwhile):
+        if (
+            state.budget.progress >= 1
+            or trainer.stopped
+            or (due > self._checks_done and worthwhile)
+        ):
             began, self._checks_done = time.monotonic(), due
             self._check()
             trainer.reserve = 3 + 1.5 * (time.monotonic() - began)
@@ -91,8 +97,12 @@ class Keeper(HookBase):
             scores = self._validator()
             score = scores.ap
             trainer.storage.put_scalars(val_AP=score, val_AP50=scores.ap50, smoothing_hint=False)
-            say(f"{self._label} at step {state.budget.step}: box AP {score:.1f}, AP50 {scores.ap50:.1f}")
-            state.checks_without_gain = 0 if score > state.best_score else state.checks_without_gain + 1
+            say(
+                f"{self._label} at step {state.budget.step}: box AP {score:.1f}, AP50 {scores.ap50:.1f}"
+            )
+            state.checks_without_gain = (
+                0 if score > state.best_score else state.checks_without_gain + 1
+            )
         if score >= state.best_score - _NOISE:
             state.best_score = max(score, state.best_score)
             save_model(self._folder, trainer.cfg, trainer.model.state_dict(), state)

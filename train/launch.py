@@ -77,7 +77,9 @@ def lead(request: Request, brief: Callable[[Briefing], None]) -> Path:
         keeper = Keeper(folder, validator, corpus.synthetic_val)
         trainer.register_hooks([keeper, Progress(folder)])
         images = sum(map(len, corpus.train.values()))
-        say(f"Training on {images} images of {len(corpus.names)} classes, on {request.device}, into '{folder}'.")
+        say(
+            f"Training on {images} images of {len(corpus.names)} classes, on {request.device}, into '{folder}'."
+        )
         with _stop_on_interrupt(trainer):
             trainer.run()
     if not keeper.finished:
@@ -85,7 +87,9 @@ def lead(request: Request, brief: Callable[[Briefing], None]) -> Path:
         raise KeyboardInterrupt
     kept = runs.Card.read(folder).steps
     best = "" if kept == state.budget.step else f", from step {kept}, which validated best,"
-    say(f"{state.budget.step} steps in {state.budget.spent / 60:.1f} minutes. The model{best} is in '{folder}'.")
+    say(
+        f"{state.budget.step} steps in {state.budget.spent / 60:.1f} minutes. The model{best} is in '{folder}'."
+    )
     return folder
 
 
@@ -101,11 +105,15 @@ def follow(briefing: Briefing, join: Callable[[], None]) -> None:
 
 def _fresh(request: Request) -> tuple[Trainer, Corpus]:
     if not request.data and not Path("generated", "images").exists():
-        raise DecalError("No data set in 'generated'. Run 'python -m synth.generate', or give --data.")
+        raise DecalError(
+            "No data set in 'generated'. Run 'python -m synth.generate', or give --data."
+        )
     corpus = load_corpus(request.data or ["generated"], request.val, request.split)
     corpus.register()
     cfg, model = assemble(request.options, corpus, request.device)
-    state = RunState(corpus.names, corpus.sources, request.options.budget(), request.options.patience)
+    state = RunState(
+        corpus.names, corpus.sources, request.options.budget(), request.options.patience
+    )
     return Trainer(cfg, model, state, request.started), corpus
 
 

@@ -54,7 +54,9 @@ class _Batches(IterableDataset[list[Inputs]]):
 
     def __iter__(self) -> Iterator[list[Inputs]]:
         worker = get_worker_info()
-        mosaics = stream_mosaics(self._cfg, self._cfg.DATASETS.TRAIN, *self._key, worker and worker.id)
+        mosaics = stream_mosaics(
+            self._cfg, self._cfg.DATASETS.TRAIN, *self._key, worker and worker.id
+        )
         while True:
             yield [to_inputs(next(mosaics), self._cfg) for _ in range(self._size)]
 

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+Band = tuple[float, float]
 _SAME_OBJECT = 0.45
+_CLOSE_UP_VOTES = 1.5
+_FEWEST_VOTES = 2.0
 
 
 @dataclass
@@ -22,32 +25,55 @@ def overlaps(box: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return shared / (areas + (box[2:] - box[:2]).prod() - shared), shared / areas
 
 
+def group_boxes(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """For each box, the row of the best box of its class that claims it as the same object."""
+    leaders = np.empty(len(boxes), int)
+    order = np.argsort(-scores, kind="stable")
+    for class_index in np.unique(classes):
+        left = order[classes[order] == class_index]
+        while len(left):
+            same = overlaps(boxes[left[0]], boxes[left])[0] >= _SAME_OBJECT
+            leaders[left[same]] = left[0]
+            left = left[~same]
+    return leaders
+
+
+def _votes(boxes: np.ndarray, scales: list[float], band: Band) -> np.ndarray:
+    """How far each scale, and last the close-up, can be trusted on each box: (boxes, scales + 1)."""
+    extents = boxes[:, 2:] - boxes[:, :2]
+    size, length = (np.log(np.outer(side, scales)) for side in (extents.prod(1) ** 0.5, extents.max(1)))
+    low, high = np.log(band)
+    big_enough = np.interp(size - low, [-0.3, 0.5], [0, 1])
+    small_enough = np.interp(length - high, [0.1, 0.55], [1, 0])
+    close_up = np.interp(size[:, 0] - low, [0.4, 0.7], [_CLOSE_UP_VOTES, 0]) * small_enough[:, 0]
+    return np.column_stack([big_enough * small_enough, close_up]) + 1e-3
+
+
 def merge_scales(
     boxes: np.ndarray,
     scores: np.ndarray,
     classes: np.ndarray,
     levels: np.ndarray,
     scales: list[float],
-    band: tuple[float, float],
+    band: Band,
 ) -> Merged:
-    """A real object is seen at every scale that brings it into the band; an accident is not."""
-    merged = []
-    for class_index in np.unique(classes):
-        left = np.flatnonzero(classes == class_index)
-        left = left[np.argsort(-scores[left], kind="stable")]
-        while len(left):
-            same = overlaps(boxes[left[0]], boxes[left])[0] >= _SAME_OBJECT
-            group, left = left[same], left[~same]
-            box = np.average(boxes[group], axis=0, weights=scores[group] ** 2)
-            by_level = np.zeros(len(scales))
-            np.maximum.at(by_level, levels[group], scores[group])
-            sizes = np.sqrt((box[2:] - box[:2]).prod()) * np.array(scales)
-            expected = np.count_nonzero((sizes > 1.3 * band[0]) & (sizes < band[1]))
-            score = np.sort(by_level)[::-1][: max(1, min(3, expected))].mean()
-            merged.append((box, score, group[0]))
-    merged.sort(key=lambda entry: -entry[1])
-    return Merged(
-        np.array([entry[0] for entry in merged], np.float32).reshape(-1, 4),
-        np.array([entry[1] for entry in merged], np.float32),
-        np.array([entry[2] for entry in merged], int),
-    )
+    """A real object is seen at every scale that brings it into the band; an accident is not.
+
+    `levels` indexes `scales`, and is -1 for a close-up. No score rises above its leader's.
+    """
+    trust = _votes(boxes, scales, band)[np.arange(len(boxes)), levels]
+    strength = scores * np.minimum(trust + 0.1, 1)
+    leaders, group = np.unique(group_boxes(boxes, strength, classes), return_inverse=True)
+    weights = strength.astype(float) ** 2
+    merged = np.column_stack([np.bincount(group, weights * edge) for edge in boxes.T])
+    merged = merged / np.bincount(group, weights)[:, None]
+
+    seen = np.zeros((len(leaders), len(scales) + 1))
+    np.maximum.at(seen, (group, levels), scores)
+    votes = _votes(merged, scales, band)
+    # A long, thin object has few scales that suit it, and is not marked down for that.
+    aspect = (merged[:, 2] - merged[:, 0]) / (merged[:, 3] - merged[:, 1])
+    fewest = np.interp(np.abs(np.log(aspect)), [1, 2.3], [_FEWEST_VOTES, 0.3])
+    agreed = np.minimum((seen * votes).sum(1) / np.maximum(votes.sum(1), fewest), scores[leaders])
+    order = np.argsort(-agreed, kind="stable")
+    return Merged(merged[order].astype(np.float32), agreed[order].astype(np.float32), leaders[order])

@@ -48,12 +48,17 @@ def _coco(
 
 
 def average_precision(
-    truth: Sequence[Sample], found: Sequence[Sequence[Annotation]], names: list[str], masks: bool = False
+    truth: Sequence[Sample],
+    found: Sequence[Sequence[Annotation]],
+    names: list[str],
+    masks: bool = False,
 ) -> Scores:
     """Score each image's detections against its labels. Both number their classes as `names`."""
     with redirect_stdout(io.StringIO()):
         labels = _coco(truth, [sample.annotations for sample in truth], len(names), masks)
-        scorer = COCOeval(labels, _coco(truth, found, len(names), masks), "segm" if masks else "bbox")
+        scorer = COCOeval(
+            labels, _coco(truth, found, len(names), masks), "segm" if masks else "bbox"
+        )
         scorer.params.areaRng, scorer.params.areaRngLbl = scorer.params.areaRng[:1], ["all"]
         scorer.params.maxDets = [100]
         scorer.evaluate()

@@ -40,8 +40,11 @@ def make_mosaic(
     rects.sort(key=lambda rect: rect[2] / rect[3])
     chosen.sort(key=lambda view: np.divide(*_extent(view)))
     for (left, top, width, height), view in zip(rects, chosen, strict=True):
-        matrix = _framing(chance, view, np.array([width, height]), band)
-        tile = _cut(view.source.pixels, matrix, (width, height))
+        # Flat background teaches nothing, so the busiest of a few cuts is taken.
+        tries = range(3 if view.target is None else 1)
+        matrices = [_framing(chance, view, np.array([width, height]), band) for _ in tries]
+        cuts = [(_cut(view.source.pixels, matrix, (width, height)), matrix) for matrix in matrices]
+        tile, matrix = max(cuts, key=lambda cut: cv2.norm(cut[0][1:], cut[0][:-1], cv2.NORM_L1))
         mosaic.pixels[top : top + height, left : left + width] = develop(tile, _retake(chance))
         _carry_labels(mosaic, view.source, matrix, (left, top), (width, height), band[0] / 2)
     return mosaic
@@ -70,7 +73,9 @@ def _extent(view: View) -> np.ndarray:
     return box[2:] - box[:2]
 
 
-def _framing(chance: Chance, view: View, tile_wh: np.ndarray, band: tuple[float, float]) -> np.ndarray:
+def _framing(
+    chance: Chance, view: View, tile_wh: np.ndarray, band: tuple[float, float]
+) -> np.ndarray:
     """A 2x3 map from the source to the tile."""
     source = view.source
     source_wh = np.array(source.pixels.shape[1::-1])
@@ -80,7 +85,7 @@ def _framing(chance: Chance, view: View, tile_wh: np.ndarray, band: tuple[float,
     cos, sin = math.cos(angle), math.sin(angle)
     linear = np.array([[cos, -sin], [sin, cos]]) * (stretch, 1 / stretch)
     if view.target is None:
-        scale = max(chance.log_uniform(0.4, 1.8), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
+        scale = max(chance.log_uniform(0.4, 1.4), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
         centre, slack = source_wh / 2, np.abs(source_wh * scale - tile_wh) / 2
     else:
         extent = np.abs(linear) @ _extent(view)
@@ -93,6 +98,10 @@ def _framing(chance: Chance, view: View, tile_wh: np.ndarray, band: tuple[float,
         slack = (tile_wh - extent * scale) / 2
     linear *= scale
     position = tile_wh / 2 + slack * (chance.within(1), chance.within(1))
+    if chance.happens(0.9):  # Fill the tile where the source allows, but show some edges too.
+        position = np.minimum(
+            np.maximum(position, tile_wh - (source_wh - centre) * scale), centre * scale
+        )
     return np.column_stack([linear, position - linear @ centre])
 
 
@@ -100,7 +109,9 @@ def _cut(pixels: np.ndarray, matrix: np.ndarray, tile_wh: tuple[int, int]) -> np
     scale = abs(np.linalg.det(matrix[:, :2])) ** 0.5
     matrix = np.vstack([matrix, (0, 0, 1)])
     if scale < 0.6:  # Average first, or the warp would skip pixels.
-        seen = cv2.transform(corners_of((0, 0, *tile_wh))[None].astype(float), np.linalg.inv(matrix)[:2])[0]
+        seen = cv2.transform(
+            corners_of((0, 0, *tile_wh))[None].astype(float), np.linalg.inv(matrix)[:2]
+        )[0]
         limit = np.array(pixels.shape[1::-1])
         left, top = seen.min(0).clip(0, limit - 1).astype(int)
         right, bottom = (seen.max(0) + 2).clip(1, limit).astype(int)

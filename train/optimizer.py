@@ -64,7 +64,9 @@ class Optimizer(torch.optim.Optimizer):
             if not group["muon"]:
                 state["variance"] = torch.zeros_like(weight)
             if group["relative"]:
-                rows = weight.detach().square().mean(tuple(range(1, weight.ndim)), keepdim=True).sqrt()
+                rows = (
+                    weight.detach().square().mean(tuple(range(1, weight.ndim)), keepdim=True).sqrt()
+                )
                 state["magnitude"] = rows.clamp(min=0.1 * rows.median())
 
     @torch.no_grad()

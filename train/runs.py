@@ -33,7 +33,9 @@ class Card(_Versioned):
         try:
             version = _Versioned.model_validate_json(path.read_bytes()).format_version
             if version != FORMAT_VERSION:
-                raise DecalError(f"'{path}' has format {version}; this Decal reads {FORMAT_VERSION}.")
+                raise DecalError(
+                    f"'{path}' has format {version}; this Decal reads {FORMAT_VERSION}."
+                )
             card = cls.model_validate_json(path.read_bytes())
         except ValidationError as error:
             first = error.errors()[0]

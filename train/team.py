@@ -25,9 +25,16 @@ def _join(scratch: Path, rank: int, world: int) -> None:
 
     # Gloo would otherwise listen on the address of the machine's name.
     os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    distributed.init_process_group(
-        "gloo", (scratch / "meeting").as_uri(), timedelta(minutes=10), world_size=world, rank=rank
-    )
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 1)  # Gloo announces each connection, from C++.
+        meeting = (scratch / "meeting").as_uri()
+        distributed.init_process_group("gloo", meeting, timedelta(minutes=10), world, rank)
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 @contextmanager
@@ -35,12 +42,20 @@ def helpers(world: int, threads: int) -> Iterator[Callable[[Any], None]]:
     """Start the other processes, which import torch meanwhile. Yield the function that briefs them."""
     with tempfile.TemporaryDirectory() as scratch:
         search_path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path[1:]])
-        environment = os.environ | dict.fromkeys(ONE_THREAD, str(threads)) | {"PYTHONPATH": search_path}
+        environment = (
+            os.environ | dict.fromkeys(ONE_THREAD, str(threads)) | {"PYTHONPATH": search_path}
+        )
         log = Path(scratch, "errors")
         with log.open("wb") as errors:
             processes = [
                 subprocess.Popen(
-                    [sys.executable, "-Pm", __name__, scratch, *map(str, (rank, world, os.getpid()))],
+                    [
+                        sys.executable,
+                        "-Pm",
+                        __name__,
+                        scratch,
+                        *map(str, (rank, world, os.getpid())),
+                    ],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=errors,
@@ -72,7 +87,11 @@ def helpers(world: int, threads: int) -> Iterator[Callable[[Any], None]]:
             for process in processes:
                 process.kill()
                 process.__exit__(None, None, None)
-            if processes and (torch := sys.modules.get("torch")) and torch.distributed.is_initialized():
+            if (
+                processes
+                and (torch := sys.modules.get("torch"))
+                and torch.distributed.is_initialized()
+            ):
                 torch.distributed.destroy_process_group()
 
 

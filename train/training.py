@@ -44,7 +44,9 @@ def finetune_detector(
     """
     started = time.monotonic()
     require_detectron2()
-    options = Options(minutes, iterations, patience, seed, arch, backbone, zoo, weights, dict(settings))
+    options = Options(
+        minutes, iterations, patience, seed, arch, backbone, zoo, weights, dict(settings)
+    )
     workers = usable_cores() if workers is None else workers
     check_number("--workers", workers, 1, 1024, whole=True)
     sources = [data] if isinstance(data, str | os.PathLike) else list(data or [])
@@ -52,7 +54,9 @@ def finetune_detector(
         folder: Path | None = find_unfinished(out)
     elif (folder := None if out is None else Path(out).expanduser()) is not None:
         if (folder / CHECKPOINT).exists():
-            raise DecalError(f"'{out}' holds an unfinished run. Add --resume, or give another --out.")
+            raise DecalError(
+                f"'{out}' holds an unfinished run. Add --resume, or give another --out."
+            )
         require_empty(folder)
 
     device = pick_device(device)
@@ -60,6 +64,8 @@ def finetune_detector(
     with helpers(world, workers // world) as brief:
         from train.launch import Request, lead  # This takes seconds, and the helpers do it too.
 
-        request = Request(sources, val, split, folder, resume, options, device, workers // world, started)
+        request = Request(
+            sources, val, split, folder, resume, options, device, workers // world, started
+        )
         folder = lead(request, brief)
     return Detector.load(folder, device)

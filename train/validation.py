@@ -11,7 +11,7 @@ from train.loader import stream_mosaics
 from train.metrics import Scores, average_precision
 from train.network import TorchNetwork
 
-_MOSAICS = 32
+_MOSAICS = 20
 
 
 class Validator:
@@ -28,7 +28,9 @@ class Validator:
             annotations = [Annotation(int(index), tuple(box)) for index, box in labels]
             truth.append(Sample(Path(), mosaic.pixels.shape[:2], annotations))
             seen = self._network(mosaic.pixels)
-            rows = zip(seen.class_indices.tolist(), seen.boxes_xyxy, seen.scores.tolist(), strict=True)
+            rows = zip(
+                seen.class_indices.tolist(), seen.boxes_xyxy, seen.scores.tolist(), strict=True
+            )
             found.append([Annotation(index, tuple(box), score=score) for index, box, score in rows])
         self._network.model.train()
         return average_precision(truth, found, self._names)

@@ -59,7 +59,9 @@ def load_source(record: dict[str, Any]) -> Source:
     )
 
 
-def stream_views(records: list[dict[str, Any]], background: float, chance: Chance) -> Iterator[View]:
+def stream_views(
+    records: list[dict[str, Any]], background: float, chance: Chance
+) -> Iterator[View]:
     """Decode a few dozen images at a time, and use up their objects in a random order."""
     order: list[int] = []
     while True:
@@ -69,7 +71,9 @@ def stream_views(records: list[dict[str, Any]], background: float, chance: Chanc
         ):
             order = order or chance.sample(range(len(records)), len(records))
             sources.append(load_source(records[order.pop()]))
-        views = [View(source, target) for source in sources for target in range(len(source.classes))]
+        views = [
+            View(source, target) for source in sources for target in range(len(source.classes))
+        ]
         anywhere = math.ceil(len(views) * background / (1 - background))
         views += [View(chance.choice(sources), None) for _ in range(anywhere)]
         views += [View(source, None) for source in sources if not len(source.classes)]

@@ -79,7 +79,9 @@ class _ArraysOnly(pickle.Unpickler):
         }
         if name not in allowed.get(module.split(".")[0], ()):
             raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
-        return super().find_class(module.replace("numpy.core", "numpy._core") if np.__version__ >= "2" else module, name)
+        return super().find_class(
+            module.replace("numpy.core", "numpy._core") if np.__version__ >= "2" else module, name
+        )
 
 
 def read_weights(path: Path) -> Tensors:
@@ -90,8 +92,19 @@ def read_weights(path: Path) -> Tensors:
             content = _ArraysOnly(io.BytesIO(path.read_bytes()), encoding="latin1").load()
         else:
             content = torch.load(path, map_location="cpu", weights_only=True)
-        return {name: torch.as_tensor(value) for name, value in content.get("model", content).items()}
-    except (pickle.UnpicklingError, SafetensorError, EOFError, RuntimeError, AttributeError, TypeError, ValueError, LookupError) as error:
+        return {
+            name: torch.as_tensor(value) for name, value in content.get("model", content).items()
+        }
+    except (
+        pickle.UnpicklingError,
+        SafetensorError,
+        EOFError,
+        RuntimeError,
+        AttributeError,
+        TypeError,
+        ValueError,
+        LookupError,
+    ) as error:
         reason = (str(error).splitlines() or ["it ends early"])[0][:120]
         raise DecalError(f"Cannot read '{path}' as weights: {reason}") from None
 
@@ -117,7 +130,9 @@ def load_earlier_model(model: nn.Module, folder: Path, names: list[str]) -> None
     for key in [k for k in tensors if k in own and any(part in k for part in _PER_CLASS)]:
         background = int("cls_score" in key)
         rows = 4 if "bbox_pred" in key else 1
-        if len(own[key]) == rows * (len(names) + background) and len(tensors[key]) == rows * (len(before) + background):
+        if len(own[key]) == rows * (len(names) + background) and len(tensors[key]) == rows * (
+            len(before) + background
+        ):
             old, new = (t.unflatten(0, (-1, rows)) for t in (tensors[key], own[key].cpu().clone()))
             new[[names.index(n) for n in shared] + [-1] * background] = old[
                 [before.index(n) for n in shared] + [-1] * background

@@ -16,7 +16,9 @@ from synth.images import image_size_wh
 _SPLIT_NAMES = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 
 
-def load_dataset(source: PathLike | Dataset, split: str | None = None, *, usual: str = "train") -> Dataset:
+def load_dataset(
+    source: PathLike | Dataset, split: str | None = None, *, usual: str = "train"
+) -> Dataset:
     """Read a COCO file, or the folder that holds it. Images aren't opened: see `check_images`.
 
     Where the folder has splits, `split` is read, or else the `usual` one.
@@ -47,7 +49,9 @@ def _annotation_file(path: Path, split: str | None, usual: str) -> Path:
     if not any(splits) and split:
         raise DecalError(f"'{path}' has no splits, so --split {split} can't apply.")
     if not any(splits) or splits.count(wanted) > 1:
-        raise DecalError(f"'{path}' holds several annotation files. Give one, such as '{found[0]}'.")
+        raise DecalError(
+            f"'{path}' holds several annotation files. Give one, such as '{found[0]}'."
+        )
     check_choice(f"split of '{path}'", wanted, [name for name in splits if name])
     return found[splits.index(wanted)]
 
@@ -76,7 +80,9 @@ def _clean(dataset: Dataset) -> None:
                 changes["dropped {} of no size or outside their image"] += 1
                 continue
             if inside != box:
-                changes["clipped {} that passed the edge"] += np.abs(np.subtract(inside, box)).max() > 0.01
+                changes["clipped {} that passed the edge"] += (
+                    np.abs(np.subtract(inside, box)).max() > 0.01
+                )
             annotation.box_xyxy = inside
             kept.append(annotation)
         sample.annotations = kept

@@ -128,7 +128,11 @@ def stream(
 ) -> Iterator[bytes]:
     """A COCO file in pieces, from (file name, size) pairs and encoded annotations. Ids start at 1."""
     categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
-    head = {"info": {"description": "Made with Decal", **info}, "licenses": [], "categories": categories}
+    head = {
+        "info": {"description": "Made with Decal", **info},
+        "licenses": [],
+        "categories": categories,
+    }
     yield json.dumps(head)[:-1].encode() + b', "images": ['
     for number, (file_name, (width, height)) in enumerate(images, 1):
         image = {"id": number, "file_name": file_name, "width": width, "height": height}

@@ -1,12 +1,13 @@
 # The DECAL section that every config gains.
 BACKBONE: mobilenetv3_large_100.ra_in1k
 ZOO: ""
-STRIDES: [8, 16, 32]
+STRIDES: [8, 16]
 FREEZE_STRIDE: 4        # Layers up to this stride keep their pretrained weights.
-CROP: 256               # The side of a training mosaic.
-TILES: 5.0              # Its mean number of tiles.
+FREEZE_DEPTHWISE: true
+CROP: 352               # The side of a training mosaic.
+TILES: 9.5              # Its mean number of tiles.
 BACKGROUND_TILES: 0.2   # The share of tiles that are cut anywhere, not around an object.
 SIZE_BAND: [18.0, 110.0]  # Objects are trained on at these sizes: sqrt(width * height), in px.
-MASKS_PER_IMAGE: 2
+MASKS_PER_IMAGE: 3
 MUON: true
-BACKBONE_LR: 0.002      # As a share of each row of weights' own magnitude.
+BACKBONE_LR: 0.008      # As a share of each row of weights' own magnitude.

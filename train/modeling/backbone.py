@@ -35,8 +35,13 @@ def build_trunk(cfg: CfgNode, pretrained: bool = False) -> nn.Module:
         last = {reduction: index for index, reduction in enumerate(reductions)}
         indices = [last[stride] for stride in strides]
     except (RuntimeError, KeyError, NotImplementedError) as error:
-        raise DecalError(f"Backbone '{name}' gives no feature maps at strides {strides}: {error}") from None
+        raise DecalError(
+            f"Backbone '{name}' gives no feature maps at strides {strides}: {error}"
+        ) from None
     trunk = timm.create_model(name, pretrained, features_only=True, out_indices=indices).eval()
+    for module in trunk.modules():
+        if hasattr(module, "inplace"):  # Autograd copies a view that is changed in place.
+            module.inplace = False
     if stages := getattr(trunk, "_stage_out_idx", None):  # MobileNets run on past the last output.
         trunk.blocks = trunk.blocks[: max(stages)]
 
@@ -46,11 +51,33 @@ def build_trunk(cfg: CfgNode, pretrained: bool = False) -> nn.Module:
         raise DecalError(f"Backbone '{name}' takes one image size only.") from None
     frozen = True
     for module, _, output in calls:
-        frozen = frozen and _PROBE // output.shape[-2] <= cfg.DECAL.FREEZE_STRIDE
-        for parameter in module.parameters(recurse=False):
-            parameter.requires_grad_(not frozen)
+        is_gate = output.shape[-2:] == (1, 1)
+        frozen &= is_gate or _PROBE // output.shape[-2] <= cfg.DECAL.FREEZE_STRIDE
+        # On a CPU, depthwise filters and squeeze-excite gates cost more to train than they give.
+        costly = getattr(module, "groups", 1) > 1 or is_gate
+        module.requires_grad_(not (frozen or (costly and cfg.DECAL.FREEZE_DEPTHWISE)))
     _fold_batch_norm(trunk, calls)
+    for path, module in list(trunk.named_modules()):
+        if (
+            type(module) is nn.Conv2d
+            and module.kernel_size == module.stride == (1, 1)
+            and module.groups == 1
+            and module.padding == (0, 0)
+        ):
+            trunk.set_submodule(path, Pointwise(module))
     return trunk
+
+
+class Pointwise(nn.Module):
+    """A 1x1 convolution as one matrix product, which is faster on channels-last pixels."""
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(conv.weight.detach().flatten(1), conv.weight.requires_grad)
+        self.bias = conv.bias
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return functional.linear(x.permute(0, 2, 3, 1), self.weight, self.bias).permute(0, 3, 1, 2)
 
 
 Call = tuple[nn.Module, torch.Tensor, torch.Tensor]
@@ -90,7 +117,9 @@ class TimmFPN(Backbone):
         width, strides = cfg.MODEL.FPN.OUT_CHANNELS, cfg.DECAL.STRIDES
         self.bottom_up: Any = build_trunk(cfg)
         self.laterals = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(channels, width, 1, bias=False), nn.BatchNorm2d(width))
+            nn.Sequential(
+                Pointwise(nn.Conv2d(channels, width, 1, bias=False)), nn.BatchNorm2d(width)
+            )
             for channels in self.bottom_up.feature_info.channels()
         )
         self._out_features = [f"p{int(math.log2(stride))}" for stride in strides]

@@ -46,4 +46,6 @@ def _neighbours(
     centres = centres.clamp(0, length - 1)
     low = centres.long()
     share = centres - low
-    return torch.stack([low, (low + 1).clamp(max=length - 1)], 2), torch.stack([1 - share, share], 2)
+    return torch.stack([low, (low + 1).clamp(max=length - 1)], 2), torch.stack(
+        [1 - share, share], 2
+    )

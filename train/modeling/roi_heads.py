@@ -5,7 +5,12 @@ from typing import Any
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
-from detectron2.modeling import ROI_HEADS_REGISTRY, ROI_MASK_HEAD_REGISTRY, ROI_BOX_HEAD_REGISTRY, StandardROIHeads
+from detectron2.modeling import (
+    ROI_BOX_HEAD_REGISTRY,
+    ROI_HEADS_REGISTRY,
+    ROI_MASK_HEAD_REGISTRY,
+    StandardROIHeads,
+)
 from detectron2.modeling.roi_heads import MaskRCNNConvUpsampleHead
 from detectron2.structures import Instances
 from torch import nn
@@ -14,15 +19,27 @@ from torch.nn import functional
 from train.modeling.backbone import PIXELS
 from train.modeling.pooling import GatherPooler
 
+_FAINTEST_LOGIT = -3.0
+_SURE = 0.6
+"""The objectness, which estimates IoU, from which a proposal's score is not lowered."""
+
 
 @ROI_BOX_HEAD_REGISTRY.register()
-class ConvHead(nn.Sequential):
+class ConvBoxHead(nn.Sequential):
+    """A strided convolution and one linear layer: a third of the usual head's weights to learn."""
+
     def __init__(self, cfg: CfgNode, shape: ShapeSpec) -> None:
-        c, w = cfg.MODEL.ROI_BOX_HEAD.CONV_DIM, cfg.MODEL.ROI_BOX_HEAD.FC_DIM
-        side = (shape.height - 1) // 2
-        super().__init__(nn.Conv2d(shape.channels, c, 3, 2, bias=False), nn.BatchNorm2d(c), nn.ReLU(), nn.Flatten(),
-            nn.Linear(c * side * side, w), nn.LayerNorm(w), nn.ReLU())
-        self.output_shape = ShapeSpec(channels=w)
+        channels, width = cfg.MODEL.ROI_BOX_HEAD.CONV_DIM, cfg.MODEL.ROI_BOX_HEAD.FC_DIM
+        super().__init__(
+            nn.Conv2d(shape.channels, channels, 3, stride=2, bias=False),
+            nn.BatchNorm2d(channels),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(channels * ((shape.height - 1) // 2) ** 2, width),
+            nn.LayerNorm(width),
+            nn.ReLU(),
+        )
+        self.output_shape = ShapeSpec(channels=width)
 
 
 @ROI_MASK_HEAD_REGISTRY.register()
@@ -49,7 +66,9 @@ class PixelMaskHead(MaskRCNNConvUpsampleHead):
         with torch.no_grad():
             first = _likeness(pixels, logits.sigmoid())
             second = _likeness(pixels, (logits + 2 * first).sigmoid())
-        cues = torch.cat([logits / 4, first, second], 1).contiguous(memory_format=torch.channels_last)
+        cues = torch.cat([logits / 4, first, second], 1).contiguous(
+            memory_format=torch.channels_last
+        )
         return logits + self.colour_weight * second + 4 * self.refine(cues)
 
 
@@ -79,8 +98,23 @@ class LightROIHeads(StandardROIHeads):
         arguments = super().from_config(cfg, input_shape)
         (level,) = cfg.MODEL.ROI_HEADS.IN_FEATURES
         for name in {"box_pooler", "mask_pooler"} & set(arguments):
-            arguments[name] = GatherPooler(arguments[name].output_size[0], input_shape[level].stride)
+            arguments[name] = GatherPooler(
+                arguments[name].output_size[0], input_shape[level].stride
+            )
         return {**arguments, "masks_per_image": cfg.DECAL.MASKS_PER_IMAGE}
+
+    def _forward_box(self, features: dict[str, torch.Tensor], proposals: list[Instances]) -> Any:
+        if self.training:
+            return super()._forward_box(features, proposals)
+        proposals = [one[one.objectness_logits > _FAINTEST_LOGIT] for one in proposals]
+        levels = [features[name] for name in self.box_in_features]
+        pooled = self.box_pooler(levels, [one.proposal_boxes for one in proposals])
+        found, rows = self.box_predictor.inference(self.box_predictor(self.box_head(pooled)), proposals)
+        # The box head sees few negatives and the RPN sees them all, so its doubt counts too.
+        for instances, chosen, one in zip(found, rows, proposals, strict=True):
+            objectness = one.objectness_logits[chosen].sigmoid()
+            instances.scores = instances.scores * (objectness / _SURE).clamp(max=1).sqrt()
+        return found
 
     def _forward_mask(self, features: dict[str, torch.Tensor], instances: list[Instances]) -> Any:
         if not self.mask_on:

@@ -1,0 +1,167 @@
+"""Accuracy on real photos from templates alone. Finished rows are kept, and not run again."""
+
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import classical
+from benchmarks.pages import render_pages
+from synth import generate_dataset, load_dataset, load_recipe, make_glyph_templates
+from synth.console import Command, progress, say_table
+from synth.dataset import Annotation, Sample
+from synth.errors import check_choice
+from synth.files import existing, write_file
+from synth.images import open_image
+from synth.templates import bundled_templates
+from train import Detector, evaluate_detector
+from train.merge import overlaps
+from train.metrics import average_precision
+
+Figures = dict[str, float]
+_EFFECTS = ("geometry", "colour", "surface", "decoys", "camera")
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    folder: Path
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A row that generates, trains and evaluates, with defaults but for these."""
+
+    test: str = "logos"
+    generate: dict[str, Any] = field(default_factory=dict)
+    minutes: float = 10
+    brand: str = ""
+
+    def detector(self, bench: Bench) -> Detector:
+        templates = bench.data / self.test / "templates"
+        if self.test == "digits":
+            templates = make_glyph_templates("0123456789", bench.folder / "glyphs")
+        if self.brand:
+            shutil.copytree(templates / self.brand, bench.folder / "one" / self.brand, dirs_exist_ok=True)
+            templates = bench.folder / "one"
+        # An empty folder of this name asks for the bundled backgrounds, wherever this is run.
+        (no_photos := bench.folder / "background_images").mkdir(exist_ok=True)
+        options = {"templates": templates, "backgrounds": bench.data / "backgrounds"} | self.generate
+        options["backgrounds"] = options["backgrounds"] or no_photos
+        model = bench.folder / "model"
+        if not (model / "model.json").exists() or (model / "checkpoint.safetensors").exists():
+            shutil.rmtree(model, ignore_errors=True)
+            dataset = generate_dataset(**options, out=bench.folder / "generated", seed=bench.seed)
+            arguments = ["--data", dataset.path, "--out", model, "--minutes", self.minutes, "--seed", bench.seed]
+            subprocess.run([sys.executable, "-m", "train.finetune", *map(str, arguments)], check=True)
+        return Detector.load(model)
+
+    def __call__(self, bench: Bench) -> Figures:
+        detector = self.detector(bench)
+        result = evaluate_detector(bench.data / self.test, detector)
+        shown = [[a for a in image if (a.score or 0) >= detector.threshold] for image in result.found]
+        if self.brand:  # The question is which photos show the brand.
+            wanted = [bool(sample.annotations) for sample in result.truth]
+            flagged = [bool(image) for image in shown]
+            hits, claims, total = np.logical_and(wanted, flagged).sum(), sum(flagged), sum(wanted)
+        else:
+            hits = sum(map(_hits, result.truth, shown))
+            claims, total = sum(map(len, shown)), sum(len(s.annotations) for s in result.truth)
+        return {"AP50": result.boxes.ap50, "precision": hits / max(1, claims), "recall": hits / total}
+
+
+def _hits(sample: Sample, found: list[Annotation]) -> int:
+    """The labelled objects that a detection of their class overlaps at IoU 0.5."""
+    return sum(
+        any(
+            one.class_index == label.class_index
+            and overlaps(np.array(label.box_xyxy), np.array([one.box_xyxy]))[0][0] >= 0.5
+            for one in found
+        )
+        for label in sample.annotations
+    )
+
+
+def _bundled(bench: Bench) -> Figures:
+    """The bundled marks and backgrounds: false alarms on photos, and small marks on pages."""
+    row = replace(Trained(), generate={"templates": bundled_templates(), "backgrounds": None})
+    detector = row.detector(bench)
+    alarms = [len(found) > 0 for found in detector.predict_each(bench.data / "backgrounds")]
+    pages = render_pages([bundled_templates() / f"{n}.png" for n in detector.names], bench.folder / "pages")
+    found = [detector.predict(page.path).to_annotations() for page in pages]
+    hits = sum(map(_hits, pages, found))
+    return {
+        "share of photos with a false alarm": float(np.mean(alarms)),
+        "page recall": hits / sum(len(page.annotations) for page in pages),
+        "false alarms a page": (sum(map(len, found)) - hits) / len(pages),
+    }
+
+
+def _classical(make: Callable[[Path], classical.Finder], bench: Bench) -> Figures:
+    dataset, templates = load_dataset(bench.data / "logos"), bench.data / "logos/templates"
+    find, names = make(templates), sorted(path.name for path in templates.iterdir())
+    found = [
+        [replace(a, class_index=dataset.names.index(names[a.class_index])) for a in find(open_image(s.path))]
+        for s in progress(dataset.samples)
+    ]
+    return {"AP50": average_precision(dataset.samples, found, dataset.names).ap50}
+
+
+def _without(section: str) -> Trained:
+    """The default recipe, with one section as it is in `plain`."""
+    recipe = {section: load_recipe("plain").model_dump()[section]}
+    return Trained(generate={"recipe": recipe}, minutes=2)
+
+
+ROWS: dict[str, Callable[[Bench], Figures]] = {
+    "logos": Trained(),
+    "logos-300": Trained(generate={"limit": 300}),
+    "logos-no-photos": Trained(generate={"backgrounds": None}),
+    "signs": Trained("signs", {"recipe": "signs"}),
+    "digits": Trained("digits", {"recipe": "text"}),
+    "logos-plain": Trained(generate={"recipe": "plain"}),
+    "template-matching": partial(_classical, classical.template_matcher),
+    "sift": partial(_classical, classical.sift_matcher),
+    "adidas-alone": Trained(brand="adidas"),
+    "lacoste-alone": Trained(brand="lacoste"),
+    "bundled": _bundled,
+    "logos-2-minutes": Trained(minutes=2),
+    "logos-30-minutes": Trained(minutes=30),
+    **{f"without-{section}": _without(section) for section in _EFFECTS},
+}
+
+
+def measure(data: str, rows: list[str] | None = None, work: str = "runs/accuracy", seeds: tuple[int, ...] = (0,)) -> None:
+    root, table = existing(data, "Data folder"), []
+    for name in rows or []:
+        check_choice("row", name, ROWS)
+    for name, seed in ((name, seed) for name in rows or ROWS for seed in seeds):
+        folder = Path(work, f"{name}-{seed}")
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (saved := folder / "figures.json").exists():
+            write_file(saved, json.dumps(ROWS[name](Bench(root, folder, seed))))
+        figures = json.loads(saved.read_bytes())
+        table.append((name, seed, ", ".join(f"{key} {value:.3g}" for key, value in figures.items())))
+    say_table(("row", "seed", "figures"), table)
+
+
+def main() -> None:
+    command = Command("benchmarks.accuracy", __doc__)
+    add = command.add_argument
+    add("data", metavar="DATA", help="a folder with logos/, signs/, digits/ and backgrounds/")
+    add("--rows", metavar="ROW", nargs="+", help=f"some of: {', '.join(ROWS)} (default: all)")
+    add("--work", metavar="DIR", help="where data and models go (default: runs/accuracy)")
+    add("--seeds", metavar="N", nargs="+", type=int, help="(default: 0)")
+    command.run(lambda: measure)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""Detectors that need no training, as baselines: template matching, and SIFT with RANSAC."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from synth.art import LUMA, Art
+from synth.dataset import Annotation
+from synth.images import resize, scaled_size_wh, shrink_to
+from synth.layers import over
+from synth.templates import load_templates
+from synth.warp import corners_of
+from train.merge import overlaps
+
+Finder = Callable[[np.ndarray], list[Annotation]]
+
+
+def _grey(art: Art, long_side: int, margin: int) -> np.ndarray:
+    """The artwork on a ground that it stands out from."""
+    pixels = np.pad(shrink_to(art.pixels, long_side), ((margin,) * 2, (margin,) * 2, (0, 0)))
+    ground = np.full((*pixels.shape[:2], 3), 255 * int(art.mean_colour @ LUMA < 170), np.uint8)
+    over(ground, pixels)
+    return cv2.cvtColor(ground, cv2.COLOR_RGB2GRAY)
+
+
+def _artwork(templates: Path) -> Iterator[tuple[int, Art]]:
+    for class_index, arts in enumerate(load_templates(templates, 512).values()):
+        yield from ((class_index, art) for art in arts)
+
+
+def _suppress(found: list[Annotation]) -> list[Annotation]:
+    kept: list[Annotation] = []
+    for one in sorted(found, key=lambda a: -(a.score or 0))[:300]:
+        rivals = np.reshape([a.box_xyxy for a in kept if a.class_index == one.class_index], (-1, 4))
+        if overlaps(np.array(one.box_xyxy), rivals)[0].max(initial=0) < 0.3:
+            kept.append(one)
+    return kept
+
+
+def template_matcher(templates: Path) -> Finder:
+    """Normalised correlation, in either polarity, at scales 15% apart and two widths."""
+    patterns = []
+    for class_index, art in _artwork(templates):
+        grey = _grey(art, round(32 / art.extent_wh.prod() ** 0.5), margin=3)
+        patterns += [(class_index, cv2.resize(grey, None, fx=fx, fy=1)) for fx in (1, 0.8)]
+
+    def find(rgb: np.ndarray) -> list[Annotation]:
+        grey, found = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), []
+        for scale in 1.15 ** -np.arange(22.0):
+            level = resize(grey, scaled_size_wh(grey, scale))
+            for class_index, pattern in patterns:
+                height, width = pattern.shape
+                if height <= len(level) and width <= level.shape[1]:
+                    fit = np.abs(cv2.matchTemplate(level, pattern, cv2.TM_CCOEFF_NORMED))
+                    for _ in range(2):
+                        _, score, _, (x, y) = cv2.minMaxLoc(fit)
+                        box = np.array([x, y, x + width, y + height]) / scale
+                        found.append(Annotation(class_index, tuple(box), score=score))
+                        cv2.circle(fit, (x, y), 20, 0, cv2.FILLED)
+        return _suppress(found)
+
+    return find
+
+
+def sift_matcher(templates: Path) -> Finder:
+    """RootSIFT on both polarities at two sizes, with up to three affine fits to each."""
+    sift, matcher = cv2.SIFT_create(contrastThreshold=0.02), cv2.BFMatcher()
+
+    def describe(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        points, features = sift.detectAndCompute(grey, None)
+        features = features if points else np.zeros((0, 128), np.float32)
+        return np.float32([p.pt for p in points]), np.sqrt(features / features.sum(1, keepdims=True))
+
+    patterns = []
+    for class_index, art in _artwork(templates):
+        for grey in (_grey(art, side, margin=16) for side in (110, 320)):
+            outline = corners_of((12, 12, grey.shape[1] - 12, len(grey) - 12))
+            patterns += [(class_index, outline, *describe(view)) for view in (grey, 255 - grey)]
+
+    def find(rgb: np.ndarray) -> list[Annotation]:
+        points, features = describe(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
+        found = []
+        for class_index, outline, own_points, own_features in patterns:
+            pairs = matcher.knnMatch(features, own_features, k=2) if len(own_points) > 1 else []
+            good = [(a.trainIdx, a.queryIdx) for a, b in pairs if a.distance < 0.8 * b.distance]
+            matches = np.reshape(good, (-1, 2)).astype(int)
+            for _ in range(3):
+                if len(matches) < 4:
+                    break
+                fit, inliers = cv2.estimateAffine2D(own_points[matches[:, 0]], points[matches[:, 1]])
+                if fit is None:
+                    break
+                support = len(np.unique(own_points[matches[inliers[:, 0] > 0, 0]].round(), axis=0))
+                matches = matches[inliers[:, 0] == 0]
+                longest, shortest = np.linalg.svd(fit[:, :2], compute_uv=False)
+                if np.linalg.det(fit[:, :2]) > 0 and shortest > max(0.1, longest / 3):
+                    corners = (outline @ fit[:, :2].T + fit[:, 2]).clip(0, rgb.shape[1::-1])
+                    box = (*corners.min(0), *corners.max(0))
+                    found.append(Annotation(class_index, box, score=support / (support + 10)))
+        return _suppress(found)
+
+    return find

@@ -1,0 +1,97 @@
+"""The product as it is installed and typed."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from support import REPOSITORY, assert_refused, read_json, run
+
+MODULES = ["synth.generate", "synth.glyphs", "train.finetune", "train.predict", "train.evaluate"]
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_help_loads_nothing_heavy(module):
+    result = run(module, "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert f"python -m {module}" in result.stdout
+    assert "numpy" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["synth.generate", "--limt", "3"], "Did you mean '--limit'"),
+        (["synth.generate", "--limit", "0"], "from 1 to"),
+        (["synth.generate", "--size", "big"], "WIDTHxHEIGHT"),
+        (["synth.generate", "--templates", "logo_templates"], "does not exist"),
+        (["synth.generate", "--backgrounds", "nowhere"], "'nowhere' does not exist"),
+        (["synth.generate", "--recipe", "logo"], "Did you mean 'logos'"),
+        (["train.finetune", "--minutes", "-1"], "--minutes"),
+        (["train.predict", "nowhere.jpg"], "does not exist"),
+        (["train.evaluate", "."], "no COCO"),
+    ],
+)
+def test_bad_input_gets_one_line(arguments, words):
+    assert_refused(run(*arguments), words)
+    assert not list(Path().iterdir())
+
+
+def test_without_torch_synth_works_and_train_says_what_is_missing():
+    hide = "import sys; sys.modules.update(torch=None, detectron2=None); "
+    assert python(hide + "import synth; synth.generate_dataset(limit=2)").returncode == 0
+    assert_refused(
+        python(hide + "from train.finetune import main; main()"), "Detectron2", "conda-forge"
+    )
+
+
+def test_a_wheel_brings_its_marks_recipes_and_configs():
+    build = [
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "-t",
+        "wheel",
+        "-d",
+        Path("dist").absolute(),
+    ]
+    subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)
+    with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
+        wheel.extractall("site")
+    result = run("synth.generate", "--limit", 2, env=os.environ | {"PYTHONPATH": "site"})
+    assert "bundled templates" in result.stdout
+    assert len(read_json("generated/annotations.json")["categories"]) == 4
+    assert Path("site/train/configs/light.yaml").exists()
+
+
+def test_make_says_how_to_get_conda():
+    for name in ("Makefile", "environment.yml", "pyproject.toml"):
+        shutil.copy(REPOSITORY / name, name)
+    result = subprocess.run(
+        [shutil.which("make"), "setup"],
+        env={"PATH": "/nonexistent"},
+        capture_output=True,
+        text=True,
+    )
+    assert_refused(result, "Install micromamba")
+
+
+def test_the_notebook_runs_with_every_cell_twice(project):
+    shutil.copytree(project / "runs", "runs")
+    shutil.copytree(project / "fresh", "generated")
+    Path("notebooks").mkdir()
+    notebook = nbformat.read(REPOSITORY / "notebooks/inspect_predictions.ipynb", 4)
+    sources = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    notebook.cells = [nbformat.v4.new_code_cell(source) for source in sources for _ in range(2)]
+    NotebookClient(notebook, resources={"metadata": {"path": "notebooks"}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.outputs]
+    assert sum("image/jpeg" in output.get("data", {}) for output in outputs) == 14

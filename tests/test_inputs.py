@@ -1,0 +1,196 @@
+"""Artwork and photos as people really have them."""
+
+import struct
+import unicodedata
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms, ImageOps
+from support import SHARED, draw_mark, draw_photo, needs_shared, visible_files
+
+from synth import DecalError, generate_dataset
+from synth.images import image_size_wh, open_image
+from synth.templates import load_templates
+
+PHOTO = draw_photo((60, 40))
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {}</svg>'
+
+
+def alpha_of(path, cutout="auto"):
+    ((art,),) = load_templates(Path(path), 4096, cutout).values()
+    solid = Image.fromarray(art.pixels[..., 3] >= 128)
+    return np.asarray(solid.crop(solid.getbbox()))
+
+
+def on_white(mark, margin):
+    paper = Image.new("RGB", (mark.width + 2 * margin, mark.height + 2 * margin), "white")
+    paper.paste(mark, (margin, margin), mark)
+    return paper
+
+
+@pytest.mark.parametrize(
+    "suffix", ["png", "JPG", "webp", "tif", "bmp", "gif", "ppm", "avif", "jp2", "tga"]
+)
+def test_formats(suffix):
+    PHOTO.save(f"photo.{suffix}")
+    assert np.abs(open_image(f"photo.{suffix}") - np.asarray(PHOTO, int)).mean() < 5
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "P", "RGBA", "LAB"])
+def test_colour_modes(mode):
+    image = PHOTO.quantize() if mode == "P" else PHOTO.convert(mode)
+    image.save("photo.tif")
+    assert np.abs(open_image("photo.tif") - np.asarray(PHOTO, int)).mean() < 5
+
+
+@pytest.mark.parametrize(("dtype", "top"), [(np.uint16, 65535), (np.float32, 1), (np.int32, 255)])
+def test_bit_depths(dtype, top):
+    grey = np.asarray(PHOTO.convert("L"))
+    deep = (grey * (top / 255)).astype(dtype)
+    Image.fromarray(deep).save("deep.tif")
+    for source in ("deep.tif", deep):
+        assert np.array_equal(open_image(source), np.dstack([grey] * 3))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_one_orientation_everywhere(suffix, orientation):
+    stored = PHOTO.copy()
+    stored.getexif()[0x0112] = orientation
+    path = f"photo.{suffix}"
+    stored.save(path, exif=stored.getexif().tobytes())
+    upright = np.asarray(ImageOps.exif_transpose(stored), int)
+    assert image_size_wh(path) == upright.shape[1::-1]
+    with Image.open(path) as opened:
+        for source in (path, opened):
+            assert np.abs(open_image(source) - upright).mean() < 5
+
+
+def test_heic():
+    """Red on the left and blue on the right, as a phone's HEVC."""
+    pixels = open_image(Path(__file__).with_name("stored") / "flag.heic")
+    assert pixels.shape == (48, 64, 3)
+    assert (pixels[24, 10].argmax(), pixels[24, 54].argmax()) == (0, 2)
+
+
+def test_a_colour_profile_is_applied():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+    Image.new("RGB", (8, 8), "red").save("photo.png", icc_profile=swapped)
+    assert open_image("photo.png")[0, 0].argmax() == 2
+
+
+@pytest.mark.parametrize(
+    "array", [np.zeros((3, 40, 60)), np.zeros((0, 4, 3), np.uint8), -np.ones((4, 4))]
+)
+def test_unclear_arrays_are_refused(array):
+    with pytest.raises(DecalError):
+        open_image(array)
+
+
+def test_an_image_past_the_limit_is_refused_from_its_header():
+    Image.new("RGB", (8, 8)).save("huge.png")
+    content = bytearray(Path("huge.png").read_bytes())
+    content[16:24] = struct.pack(">II", 20_000, 15_000)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    Path("huge.png").write_bytes(content)
+    with pytest.raises(DecalError, match=r"huge\.png' is over 250 megapixels"):
+        open_image("huge.png")
+
+
+def test_classes_come_from_names_in_any_script_and_litter_is_passed_over():
+    decomposed = unicodedata.normalize("NFD", "café")
+    for name in [
+        "a/1.png",
+        "a/old/2.PNG",
+        f"{decomposed}.png",
+        "商標.png",
+        ".ipynb_checkpoints/x.png",
+    ]:
+        Path("t", name).parent.mkdir(parents=True, exist_ok=True)
+        draw_mark().save(Path("t", name))
+    Path("t/__MACOSX").mkdir()
+    for name in ["._a.png", ".DS_Store", "Thumbs.db", "notes.txt", "__MACOSX/a.png"]:
+        Path("t", name).write_text("litter")
+    classes = load_templates(Path("t"), 64)
+    assert {name: len(arts) for name, arts in classes.items()} == {"a": 2, "café": 1, "商標": 1}
+
+
+def test_margins_and_palettes_change_nothing(inputs):
+    generate_dataset(**inputs, limit=4, out="clean")
+    ImageOps.expand(draw_mark(), 300).quantize().save("templates/mark.png")
+    generate_dataset(**inputs, limit=4, out="other")
+    assert visible_files("other") == visible_files("clean")
+
+
+@pytest.mark.parametrize("margin", [0, 30])
+def test_artwork_on_white_is_cut_out(margin, capsys):
+    on_white(draw_mark(), margin).save("mark.jpg", quality=85)
+    assert (alpha_of("mark.jpg") == (np.asarray(draw_mark())[..., 3] > 0)).mean() > 0.99
+    assert "cut out" in capsys.readouterr().out
+    assert alpha_of("mark.jpg", "none").all()
+
+
+@pytest.mark.parametrize("margin", [0, 20])
+def test_a_rectangular_sign_keeps_its_white(margin):
+    sign = Image.new("RGBA", (240, 180), "blue")
+    sign.alpha_composite(draw_mark("white"), (20, 20))
+    on_white(sign, margin).save("sign.png")
+    assert alpha_of("sign.png").shape == (180, 240)
+    assert alpha_of("sign.png").all()
+    assert alpha_of("sign.png", "white").mean() < 0.8
+
+
+def test_svg_is_sharp_and_opens_nothing_that_it_links_to():
+    Image.new("RGB", (8, 8), "red").save("private.png")
+    link = f'<image xlink:href="{Path("private.png").absolute()}" width="10" height="10"/>'
+    Path("mark.svg").write_text(
+        SVG.format(f'viewBox="0 0 10 10">{link}<circle cx="5" cy="5" r="4"/>')
+    )
+    alpha = alpha_of("mark.svg")
+    assert len(alpha) > 1000
+    assert alpha.mean() == pytest.approx(np.pi / 4, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["bad.svg", "bad.png", "empty.png"])
+def test_a_bad_template_stops_the_run_before_any_work(inputs, name):
+    Path("templates", name).write_text("<svg")
+    if name == "empty.png":
+        Image.new("RGBA", (9, 9)).save("templates/empty.png")
+    with pytest.raises(DecalError, match=f"{name}.*{'fully transparent' * (name == 'empty.png')}"):
+        generate_dataset(**inputs)
+    assert not Path("generated").exists()
+
+
+def test_a_broken_photo_is_named_once_and_passed_over(inputs, capsys):
+    generate_dataset(**inputs, limit=45, recipe="plain", out="clean")
+    PHOTO.save("photos/cut.jpg")
+    Path("photos/cut.jpg").write_bytes(Path("photos/cut.jpg").read_bytes()[:700])
+    generate_dataset(**inputs | {"workers": 2}, limit=45, recipe="plain", out="other")
+    assert capsys.readouterr().err.count("cut.jpg") == 1
+    assert visible_files("other") == visible_files("clean")
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "case",
+    [f"templates/{name}" for name in ("palette", "upper-case", "wide-margin", "flat", "grey-alpha")]
+    + [
+        f"backgrounds/{name}"
+        for name in ("exif-rotated", "cmyk", "nested", "png-named-jpg", "tiny")
+    ],
+)
+def test_everyday_files_give_the_clean_result(case):
+    root = SHARED / "everyday"
+    clean = {kind: root / "clean" / kind for kind in ("templates", "backgrounds")}
+    options = {"limit": 6, "workers": 1, "recipe": "plain"}
+    expected = generate_dataset(**clean, **options, out="clean")
+    found = generate_dataset(**clean | {case.split("/")[0]: root / case}, **options)
+    assert found.names == ["mark"]
+    for ours, theirs in zip(found.samples, expected.samples, strict=True):
+        assert ours.annotations[0].box_xyxy == theirs.annotations[0].box_xyxy
+        if not case.endswith(("grey-alpha", "tiny")):
+            assert np.abs(open_image(ours.path).astype(int) - open_image(theirs.path)).mean() < 3

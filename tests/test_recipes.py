@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+from support import REPOSITORY, draw_mark
+
+from synth import DecalError, Recipe, generate_dataset, load_recipe, make_glyph_templates
+from synth.fonts import bundled_fonts
+from synth.job import make_job
+from synth.recipe import PRESETS
+
+
+def marks_planned(images=40, **options):
+    """Each labelled piece, with its group."""
+    planner = make_job(**options).planner()
+    groups = [group for index in range(images) for group in planner.plan(index).groups]
+    return [(piece, g) for g in groups for piece in g.pieces if piece.class_index is not None]
+
+
+def is_mirrored(group):
+    return np.linalg.det(group.warp.matrix) < 0
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_resolved_recipe_reads_back_as_windows_saves_it(name):
+    recipe = load_recipe(name)
+    Path("mine.toml").write_text(recipe.to_toml(), encoding="utf-8-sig", newline="\r\n")
+    assert load_recipe("mine.toml") == recipe
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[geometry]\nrotaton = 3", "Did you mean 'rotation'"),
+        ("[geomtry]\nrotation = 3", "Did you mean 'geometry'"),
+        ("rotation = 3", r"belongs under \[geometry\]"),
+        ("[geometry]\nrotation = 400", "geometry.rotation.*from 0 to 180"),
+        ("[geometry]\nmirror = nan", "from 0 to 1"),
+        ("[objects]\ncount = [5, 2]", "low value first"),
+        ("[objects]\ncount = [1.5, 2]", "whole number"),
+        ("[objects]\nplacement = 'unifrom'", "Did you mean 'uniform'"),
+        ("[classes.a]\nmiror = 0", "Did you mean 'mirror'"),
+        ("base = 'sign'", "Did you mean 'signs'"),
+        ("objects = 3", "must be a table"),
+        ("format_version = 2", "has format 2"),
+        ("[objects", "not TOML"),
+    ],
+)
+def test_mistakes_are_named(text, message):
+    Path("mine.toml").write_text(text)
+    with pytest.raises(DecalError, match=message):
+        load_recipe("mine.toml")
+
+
+def test_the_manual_describes_every_setting():
+    manual = (REPOSITORY / "docs/recipes.md").read_text()
+    for section, settings in Recipe().model_dump().items():
+        assert f"[{section}" in manual
+        assert all(f"`{key}`" in manual for key in settings)
+
+
+def test_plain_pastes_one_unchanged_template(inputs):
+    for sample in generate_dataset(**inputs, limit=10, recipe="plain").samples:
+        (annotation,) = sample.annotations
+        left, top, right, bottom = annotation.box_xyxy
+        assert 0.2 * 160 < max(right - left, bottom - top) < 0.65 * 160
+        mask = np.asarray(Image.open(f"generated/masks/{sample.path.stem}.png")) > 0
+        colour = np.median(np.asarray(Image.open(sample.path))[mask], axis=0)
+        assert np.abs(colour - (200, 30, 30)).max() < 25
+
+
+def test_a_class_can_have_its_own_mirroring_and_rotation(inputs):
+    draw_mark(wedge=True).save("templates/wedge.png")
+    classes = {"mark": {"mirror": 1}, "wedge": {"mirror": 0, "rotation": 0}}
+    recipe = {"base": "plain", "classes": classes}
+    for piece, group in marks_planned(templates="templates", recipe=recipe):
+        assert is_mirrored(group) == (piece.class_index == 0)
+        assert (group.warp.matrix[1, 0] == 0) == (piece.class_index == 1)
+    with pytest.raises(DecalError, match="Did you mean 'wedge'"):
+        make_job("templates", recipe={"classes": {"wedg": {"mirror": 0}}})
+
+
+def test_twins_are_never_made_into_each_other(inputs):
+    draw_mark((30, 60, 220)).save("templates/blue.png")
+    draw_mark(wedge=True).save("templates/right.png")
+    ImageOps.mirror(draw_mark(wedge=True)).save("templates/left.png")
+    marks = marks_planned(templates="templates")
+    blues = [group.finish.colour_of(piece.art) for piece, group in marks if piece.class_index == 0]
+    assert len(blues) > 30
+    assert all(blue > red for red, _, blue in blues)
+    assert not any(is_mirrored(group) for piece, group in marks if piece.class_index in (1, 3))
+
+
+def test_own_decoys_are_shown_without_labels(inputs):
+    Path("rivals").mkdir()
+    draw_mark(wedge=True).save("rivals/rival.png")
+    planner = make_job("templates", decoys="rivals").planner()
+    pieces = [p for index in range(5) for g in planner.plan(index).groups for p in g.pieces]
+    assert {piece.class_index for piece in pieces if piece.art.variant == "rival"} == {None}
+
+
+def test_glyphs_are_set_in_rows_on_one_baseline_in_one_font():
+    folder = make_glyph_templates("aA/7. 7", "glyphs", fonts=bundled_fonts()[:2])
+    assert len({path.name.casefold() for path in folder.iterdir()}) == 5
+    assert make_job(folder).planner().names == [".", "/", "7", "A", "a"]
+    rows = [group for _, group in marks_planned(5, templates=folder, recipe="text")]
+    assert max(len(group.pieces) for group in rows) >= 4
+    for group in rows:
+        letters = [piece for piece in group.pieces if piece.class_index in (2, 3, 4)]
+        assert len({piece.art.variant for piece in letters}) <= 1
+        assert not letters or np.ptp([piece.rect[3] for piece in letters]) < 0.03
+
+
+def test_glyphs_refuse_what_they_cannot_draw():
+    Path("broken.ttf").write_text("no font")
+    with pytest.raises(DecalError, match=r"broken\.ttf"):
+        make_glyph_templates("1", "glyphs", fonts="broken.ttf")
+    with pytest.raises(DecalError, match="No font has 龘"):
+        make_glyph_templates("1龘", "glyphs")
+    assert not Path("glyphs").exists()
