@@ -50,24 +50,42 @@ class Trained:
         if self.test == "digits":
             templates = make_glyph_templates("0123456789", bench.folder / "glyphs")
         if self.brand:
-            shutil.copytree(templates / self.brand, bench.folder / "one" / self.brand, dirs_exist_ok=True)
+            shutil.copytree(
+                templates / self.brand, bench.folder / "one" / self.brand, dirs_exist_ok=True
+            )
             templates = bench.folder / "one"
         # An empty folder of this name asks for the bundled backgrounds, wherever this is run.
         (no_photos := bench.folder / "background_images").mkdir(exist_ok=True)
-        options = {"templates": templates, "backgrounds": bench.data / "backgrounds"} | self.generate
+        options: dict[str, Any] = {
+            "templates": templates,
+            "backgrounds": bench.data / "backgrounds",
+        } | self.generate
         options["backgrounds"] = options["backgrounds"] or no_photos
         model = bench.folder / "model"
         if not (model / "model.json").exists() or (model / "checkpoint.safetensors").exists():
             shutil.rmtree(model, ignore_errors=True)
             dataset = generate_dataset(**options, out=bench.folder / "generated", seed=bench.seed)
-            arguments = ["--data", dataset.path, "--out", model, "--minutes", self.minutes, "--seed", bench.seed]
-            subprocess.run([sys.executable, "-m", "train.finetune", *map(str, arguments)], check=True)
+            arguments = [
+                "--data",
+                dataset.path,
+                "--out",
+                model,
+                "--minutes",
+                self.minutes,
+                "--seed",
+                bench.seed,
+            ]
+            subprocess.run(
+                [sys.executable, "-m", "train.finetune", *map(str, arguments)], check=True
+            )
         return Detector.load(model)
 
     def __call__(self, bench: Bench) -> Figures:
         detector = self.detector(bench)
         result = evaluate_detector(bench.data / self.test, detector)
-        shown = [[a for a in image if (a.score or 0) >= detector.threshold] for image in result.found]
+        shown = [
+            [a for a in image if (a.score or 0) >= detector.threshold] for image in result.found
+        ]
         if self.brand:  # The question is which photos show the brand.
             wanted = [bool(sample.annotations) for sample in result.truth]
             flagged = [bool(image) for image in shown]
@@ -75,7 +93,11 @@ class Trained:
         else:
             hits = sum(map(_hits, result.truth, shown))
             claims, total = sum(map(len, shown)), sum(len(s.annotations) for s in result.truth)
-        return {"AP50": result.boxes.ap50, "precision": hits / max(1, claims), "recall": hits / total}
+        return {
+            "AP50": result.boxes.ap50,
+            "precision": hits / max(1, claims),
+            "recall": hits / total,
+        }
 
 
 def _hits(sample: Sample, found: list[Annotation]) -> int:
@@ -95,7 +117,9 @@ def _bundled(bench: Bench) -> Figures:
     row = replace(Trained(), generate={"templates": bundled_templates(), "backgrounds": None})
     detector = row.detector(bench)
     alarms = [len(found) > 0 for found in detector.predict_each(bench.data / "backgrounds")]
-    pages = render_pages([bundled_templates() / f"{n}.png" for n in detector.names], bench.folder / "pages")
+    pages = render_pages(
+        [bundled_templates() / f"{n}.png" for n in detector.names], bench.folder / "pages"
+    )
     found = [detector.predict(page.path).to_annotations() for page in pages]
     hits = sum(map(_hits, pages, found))
     return {
@@ -109,7 +133,10 @@ def _classical(make: Callable[[Path], classical.Finder], bench: Bench) -> Figure
     dataset, templates = load_dataset(bench.data / "logos"), bench.data / "logos/templates"
     find, names = make(templates), sorted(path.name for path in templates.iterdir())
     found = [
-        [replace(a, class_index=dataset.names.index(names[a.class_index])) for a in find(open_image(s.path))]
+        [
+            replace(a, class_index=dataset.names.index(names[a.class_index]))
+            for a in find(open_image(s.path))
+        ]
         for s in progress(dataset.samples)
     ]
     return {"AP50": average_precision(dataset.samples, found, dataset.names).ap50}
@@ -139,7 +166,12 @@ ROWS: dict[str, Callable[[Bench], Figures]] = {
 }
 
 
-def measure(data: str, rows: list[str] | None = None, work: str = "runs/accuracy", seeds: tuple[int, ...] = (0,)) -> None:
+def measure(
+    data: str,
+    rows: list[str] | None = None,
+    work: str = "runs/accuracy",
+    seeds: tuple[int, ...] = (0,),
+) -> None:
     root, table = existing(data, "Data folder"), []
     for name in rows or []:
         check_choice("row", name, ROWS)
@@ -149,7 +181,9 @@ def measure(data: str, rows: list[str] | None = None, work: str = "runs/accuracy
         if not (saved := folder / "figures.json").exists():
             write_file(saved, json.dumps(ROWS[name](Bench(root, folder, seed))))
         figures = json.loads(saved.read_bytes())
-        table.append((name, seed, ", ".join(f"{key} {value:.3g}" for key, value in figures.items())))
+        table.append(
+            (name, seed, ", ".join(f"{key} {value:.3g}" for key, value in figures.items()))
+        )
     say_table(("row", "seed", "figures"), table)
 
 

@@ -71,7 +71,9 @@ def sift_matcher(templates: Path) -> Finder:
     def describe(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         points, features = sift.detectAndCompute(grey, None)
         features = features if points else np.zeros((0, 128), np.float32)
-        return np.float32([p.pt for p in points]), np.sqrt(features / features.sum(1, keepdims=True))
+        return np.array([p.pt for p in points], np.float32), np.sqrt(
+            features / features.sum(1, keepdims=True)
+        )
 
     patterns = []
     for class_index, art in _artwork(templates):
@@ -89,7 +91,9 @@ def sift_matcher(templates: Path) -> Finder:
             for _ in range(3):
                 if len(matches) < 4:
                     break
-                fit, inliers = cv2.estimateAffine2D(own_points[matches[:, 0]], points[matches[:, 1]])
+                fit, inliers = cv2.estimateAffine2D(
+                    own_points[matches[:, 0]], points[matches[:, 1]]
+                )
                 if fit is None:
                     break
                 support = len(np.unique(own_points[matches[inliers[:, 0] > 0, 0]].round(), axis=0))

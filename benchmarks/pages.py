@@ -15,9 +15,11 @@ from synth.dataset import Annotation, Sample
 from synth.errors import DecalError
 
 _WIDTH, _HEIGHT, _PAGES = 816, 1056, 20
-_MEASURE = """<script>onload = () => document.title = JSON.stringify([...document.images].map(
-  image => { const r = image.getBoundingClientRect(); return [+image.alt, r.left, r.top, r.right, r.bottom] }
-))</script>"""
+_MEASURE = """<script>
+onload = () => document.title = JSON.stringify([...document.images].map(image => {
+  const box = image.getBoundingClientRect();
+  return [+image.alt, box.left, box.top, box.right, box.bottom];
+}))</script>"""
 
 
 def _page(chance: Random, marks: list[Path]) -> str:
@@ -28,18 +30,20 @@ def _page(chance: Random, marks: list[Path]) -> str:
 
     def mark() -> str:
         index, side = chance.randrange(len(marks)), chance.randint(20, 60)
-        style = f"max-width:{side}px;max-height:{side}px;margin:6px;float:{chance.choice(['left', 'right'])}"
+        edge = chance.choice(["left", "right"])
+        style = f"max-width:{side}px;max-height:{side}px;margin:6px;float:{edge}"
         return f'<img alt="{index}" src="{marks[index].absolute().as_uri()}" style="{style}">'
 
     row = "<tr>" + "".join(f"<td>{words(1)} {chance.randrange(9999)}</td>" for _ in range(4))
     band = f"background:hsl({chance.randrange(360)} 50% 88%);padding:12px;overflow:auto"
     font = f"{chance.randint(12, 15)}px {chance.choice(['serif', 'sans-serif', 'monospace'])}"
     return (
-        f'<div style="height:{_HEIGHT}px;padding:50px;box-sizing:border-box;overflow:hidden;font:{font}">'
+        f'<div style="height:{_HEIGHT - 100}px;padding:50px;overflow:hidden;font:{font}">'
         f"<h1>{mark()}{words(3)}</h1><p>{words(70)}</p>"
         f'<div style="{band}">{mark()}<b>{words(25)}</b></div><h2>{words(4)}</h2>'
         f'<div style="columns:{chance.randint(1, 2)}">{words(40)}{mark()}{words(90)}</div>'
-        f'<table border="1" width="100%">{row * 4}</table><ul><li>{words(9)}<li>{words(300)}</ul></div>'
+        f'<table border="1" width="100%">{row * 4}</table>'
+        f"<ul><li>{words(9)}<li>{words(300)}</ul></div>"
     )
 
 
@@ -48,7 +52,9 @@ def render_pages(marks: list[Path], folder: Path) -> list[Sample]:
     folder.mkdir(parents=True, exist_ok=True)
     chance, source, picture = Random(0), folder / "pages.html", folder.absolute() / "all.png"
     body = "".join(_page(chance, marks) for _ in range(_PAGES))
-    source.write_text(f'<!doctype html><meta charset="utf-8">{_MEASURE}<body style="margin:0">{body}', "utf-8")
+    source.write_text(
+        f'<!doctype html><meta charset="utf-8">{_MEASURE}<body style="margin:0">{body}', "utf-8"
+    )
     browser = [
         "chromium",
         *("--headless", "--disable-gpu", "--hide-scrollbars", "--disable-background-networking"),

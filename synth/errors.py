@@ -4,10 +4,16 @@ import math
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
+from textwrap import shorten
 
 
 class DecalError(Exception):
     """Bad input or a missing requirement. The message is one line that names the cause."""
+
+
+def brief(error: BaseException) -> str:
+    """Another library's message, cut to fit in one line of ours."""
+    return shorten(str(error) or type(error).__name__, 160, placeholder="...").rstrip(".")
 
 
 def hint(typed: object, valid: Collection[str]) -> str:

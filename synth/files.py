@@ -28,7 +28,7 @@ def find_files(root: Path, suffixes: Collection[str], skip: str | None = None) -
     if not root.is_dir():
         return [root]
     found: list[Path] = []
-    seen = set()
+    seen: set[str] = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
         if real in seen or (seen and skip in names):

@@ -23,6 +23,7 @@ def main() -> None:
     add("--decoys", metavar="DIR", help="artwork to show unlabelled, such as rival marks")
     add("--cutout", metavar="HOW", help="for opaque artwork: auto, white or none (default: auto)")
     add("--workers", metavar="N", type=int, help="processes (default: one a core)")
+    add("--cluster", metavar="ADDRESS", help="a Dask scheduler whose workers share the folders")
     command.run(lambda: synth.generate_dataset)
 
 

@@ -22,7 +22,7 @@ from synth.planner import Planner
 from synth.recipe import FORMAT_VERSION, RecipeLike
 from synth.render import render
 from synth.store import ANNOTATIONS, PREVIEW, Store
-from synth.workers import map_in_workers, usable_cores
+from synth.workers import map_in_workers, map_on_cluster, usable_cores
 
 
 def generate_dataset(
@@ -37,6 +37,7 @@ def generate_dataset(
     decoys: PathLike | None = None,
     cutout: str = "auto",
     workers: int | None = None,
+    cluster: str | None = None,
 ) -> Dataset:
     """Composite templates onto backgrounds, and write `limit` labelled images to `out`.
 
@@ -51,7 +52,7 @@ def generate_dataset(
 
     with locked(store.root):
         todo = store.claim(job, limit)
-        _make_images(job, store, todo, limit, min(workers, max(1, len(todo))))
+        _make_images(job, store, todo, limit, min(workers, max(1, len(todo))), cluster)
         counts = _publish(job, store, limit)
 
     names = list(job.classes)
@@ -75,11 +76,15 @@ def _make_batch(pickled_job: Path, store: Store, batch: range) -> list[str]:
     return list(planner.backgrounds.unreadable.values())
 
 
-def _make_images(job: Job, store: Store, todo: list[range], limit: int, workers: int) -> None:
+def _make_images(job: Job, store: Store, todo: list[range], limit: int, workers: int, cluster: str | None) -> None:
     # A job holds all the artwork, so it goes to each worker once, by file, and not with each batch.
     pickled_job = store.private / f"{uuid4().hex}.pickle"
     write_file(pickled_job, pickle.dumps(job))
-    results = map_in_workers(_make_batch, ((pickled_job, store, b) for b in todo), workers)
+    calls = ((pickled_job, store, batch) for batch in todo)
+    if cluster is None:
+        results = map_in_workers(_make_batch, calls, workers)
+    else:
+        results = map_on_cluster(_make_batch, calls, cluster)
     named: set[str] = set()
     try:
         with progress(total=limit, initial=limit - sum(map(len, todo)), unit="image") as bar:

@@ -51,8 +51,7 @@ if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a phone's 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Image.Image]:
     try:
-        with warnings.catch_warnings(), Path(path).open("rb") as file:
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"), Path(path).open("rb") as file:
             image = Image.open(file, formats=list(_FORMAT_SUFFIXES))
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
@@ -74,7 +73,7 @@ def image_size_wh(path: PathLike) -> tuple[int, int]:
 
 
 def _orientation(image: Image.Image) -> int:
-    value = image.getexif().get(ExifTags.Base.Orientation)
+    value = image.getexif().get(ExifTags.Base.Orientation, 1)
     return value if value in range(1, 9) else 1
 
 

@@ -1,6 +1,7 @@
 """`make_glyph_templates`: templates from font files."""
 
 import logging
+import os
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -55,7 +56,7 @@ def make_glyph_templates(
 def _find_fonts(fonts: PathLike | Sequence[PathLike] | None) -> list[Path]:
     if fonts is None:
         return bundled_fonts()
-    given = fonts if isinstance(fonts, list | tuple) else [fonts]
+    given = [fonts] if isinstance(fonts, str | os.PathLike) else fonts
     found = [file for path in given for file in find_files(existing(path, "Font"), _FONT_SUFFIXES)]
     if not found:
         raise DecalError(f"No font files in {', '.join(map(str, given))}.")

@@ -1,5 +1,6 @@
 """Between binary masks and COCO polygons. Pixel (x, y) covers x to x + 1 and y to y + 1."""
 
+import itertools
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -35,7 +36,7 @@ def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> l
     rings = np.split(shapely.get_coordinates(lines).astype(np.float32), ends[:-1])
     return [
         _bridge(rings[first], rings[first + 1 : last])
-        for first, last in zip(part_starts[:-1], part_starts[1:], strict=True)
+        for first, last in itertools.pairwise(part_starts)
     ]
 
 

@@ -15,7 +15,19 @@ from synth.layers import clip_to, inked, over
 from synth.textures import apply_gain, flat, smooth_gain, texture_gain
 
 # The public-domain and CC0 photos in scikit-image's wheel.
-_STOCK = ["astronaut.png", "coffee.png", "chelsea.png", "rocket.jpg", "camera.png", "brick.png", "grass.png", "gravel.png", "coins.png", "ihc.png", "hubble_deep_field.jpg"]
+_STOCK = [
+    "astronaut.png",
+    "coffee.png",
+    "chelsea.png",
+    "rocket.jpg",
+    "camera.png",
+    "brick.png",
+    "grass.png",
+    "gravel.png",
+    "coins.png",
+    "ihc.png",
+    "hubble_deep_field.jpg",
+]
 SizeWH = tuple[int, int]
 
 

@@ -43,7 +43,7 @@ def _find_templates(root: Path) -> dict[str, list[Path]]:
 
 
 def load_templates(root: Path, long_side: int, cutout: str = "auto") -> dict[str, list[Art]]:
-    """Each class's artwork. One line says what was done with the files that have no transparency."""
+    """Each class's artwork. One line says what was done with the opaque files."""
     classes: dict[str, list[Art]] = {}
     opaque: dict[str, list[str]] = {}
     for name, paths in _find_templates(root).items():

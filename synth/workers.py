@@ -7,14 +7,15 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import cv2
 import loky
 
-from synth.errors import DecalError
+from synth.errors import DecalError, brief
 
 Result = TypeVar("Result")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -47,6 +48,36 @@ def become_worker(parent: int) -> None:
     keep_freed_memory()
 
 
+def map_on_cluster(
+    function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], address: str
+) -> Generator[Result, None, None]:
+    """As `map_in_workers`, on a Dask cluster, which runs a lost worker's calls again elsewhere."""
+    if not find_spec("distributed"):
+        raise DecalError("--cluster needs Dask: run 'pip install distributed'.")
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise DecalError(f"Cannot reach a Dask scheduler at '{address}': {brief(error)}.") from None
+    with client:
+        try:
+            submit = partial(client.submit, function, pure=False)
+            yield from _in_order(submit, calls, max(64, 3 * sum(client.nthreads().values())))
+        except KilledWorker:
+            raise DecalError("Dask workers keep dying, perhaps for memory.") from None
+
+
+def _in_order(submit: Callable[..., Any], calls: Iterable[tuple[Any, ...]], ahead: int) -> Iterator[Any]:
+    running: deque[Any] = deque()
+    for arguments in calls:
+        running.append(submit(*arguments))
+        if len(running) > ahead:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
 def map_in_workers(
     function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], workers: int
 ) -> Generator[Result, None, None]:
@@ -59,16 +90,11 @@ def map_in_workers(
     pool = loky.ProcessPoolExecutor(
         workers, initializer=become_worker, initargs=(os.getpid(),), env=ONE_THREAD
     )
-    running: deque[Future[Result]] = deque()
+    finished = False
     try:
-        for arguments in calls:
-            running.append(pool.submit(function, *arguments))
-            if len(running) > 3 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running[0].result()
-            running.popleft()
+        yield from _in_order(partial(pool.submit, function), calls, 3 * workers)
+        finished = True
     except loky.BrokenProcessPool:
         raise DecalError("A worker was killed, perhaps for memory. Try fewer --workers.") from None
     finally:
-        pool.shutdown(kill_workers=bool(running))
+        pool.shutdown(kill_workers=not finished)

@@ -33,6 +33,10 @@ class RunState:
     caution: float = 1
     """A multiple of the learning rate, which each recovery from a non-finite loss halves."""
 
+    @property
+    def is_out_of_patience(self) -> bool:
+        return self.patience is not None and self.checks_without_gain >= self.patience
+
 
 def _encode(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
     return save(

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 from detectron2.config import CfgNode, get_cfg
 
-from synth.errors import DecalError, check_choice
+from synth.errors import DecalError, brief, check_choice
 from synth.fonts import package_folder
 
 _DEFAULTS = Path(__file__).with_name("configs")
@@ -74,7 +74,5 @@ def read_config(path: Path) -> CfgNode:
     try:
         merge(cfg, yaml.safe_load(path.read_bytes()), skip_unknown=True)
     except (yaml.YAMLError, AttributeError, TypeError, RecursionError) as error:
-        raise DecalError(
-            f"'{path}' is not a model's config: {' '.join(str(error).split())}"
-        ) from None
+        raise DecalError(f"'{path}' is not a model's config: {brief(error)}.") from None
     return cfg

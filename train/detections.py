@@ -81,9 +81,11 @@ class Detections:
             if self.box_masks is not None:
                 step = 1 + int(max(box[2] - box[0], box[3] - box[1]) // 1000)
                 mask, corner = self.mask_in_box(row, step)
-                rings = (ring * step + np.float32(corner) for ring in mask_to_polygons(mask))
+                rings = (
+                    ring * step + np.array(corner, np.float32) for ring in mask_to_polygons(mask)
+                )
                 annotation.polygons = [
-                    np.minimum(r, np.float32(self.image.shape[1::-1])) for r in rings
+                    np.minimum(r, np.array(self.image.shape[1::-1], np.float32)) for r in rings
                 ]
                 annotation.area = int(mask.sum()) * step**2 or None
             annotations.append(annotation)

@@ -64,7 +64,7 @@ class Detector:
         return self.detect(open_image(path or source), threshold, source=path)
 
     def predict_each(self, sources: Any, threshold: float | None = None) -> Iterator[Detections]:
-        """Search files, folders and images one by one. An unreadable file is named and passed over."""
+        """Search files, folders and images one by one. Unreadable files are named and skipped."""
         threshold = self._checked(threshold)
         for source in list_inputs(sources):
             try:

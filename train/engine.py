@@ -34,9 +34,10 @@ class Trainer(TrainerBase):
         self.rank, self.world = 0, 1
         self.reserve = 0.0
         """The seconds to keep back, at the end of the budget, for validating and saving."""
-        self.stop_requested = False
-        self.stopped = False
-        self._forward = model
+        self.interrupt_requested = False
+        self.interrupted = False
+        """Whether all the processes have agreed to stop before the end."""
+        self._forward: Any = model
         self._device = torch.device(cfg.MODEL.DEVICE)
         self._half = self._device.type == "cuda" and torch.cuda.is_bf16_supported(False)
 
@@ -65,7 +66,7 @@ class Trainer(TrainerBase):
             try:
                 self.before_train()
                 self.clock.start()
-                while budget.progress < 1 and not self.stopped:
+                while budget.progress < 1 and not self.interrupted:
                     self.before_step()
                     self.run_step()
                     self.after_step()
@@ -89,12 +90,14 @@ class Trainer(TrainerBase):
         else:
             self._recover()
 
-        news = [self.clock.advance(self.reserve) * (self.rank == 0), self.stop_requested]
+        progress = 1.0 if self.state.is_out_of_patience else self.clock.advance(self.reserve)
+        news = [progress * (self.rank == 0), self.interrupt_requested]
         if self.world > 1:
             shared = torch.tensor(news, dtype=torch.float64, device=self._device)
             distributed.all_reduce(shared)
             news = shared.tolist()
-        budget.step, budget.progress, self.stopped = budget.step + 1, news[0], bool(news[1])
+        budget.step, budget.progress = budget.step + 1, news[0]
+        self.interrupted = bool(news[1]) and budget.progress < 1
 
     def _backward(self, batch: list[Inputs]) -> None:
         while True:
@@ -107,7 +110,7 @@ class Trainer(TrainerBase):
             except torch.OutOfMemoryError:
                 if self._batch_size == 1 or self.world > 1:
                     raise DecalError(
-                        "The GPU is out of memory. Lower SOLVER.IMS_PER_BATCH or DECAL.CROP with --set."
+                        "The GPU is out of memory. Lower SOLVER.IMS_PER_BATCH with --set."
                     ) from None
                 self._batch_size //= 2
                 warn(f"The GPU is out of memory: going on with batches of {self._batch_size}.")
@@ -123,7 +126,7 @@ class Trainer(TrainerBase):
             return self._forward(batch)
         # Detectron2 met non-finite proposals. The other processes still wait for gradients.
         if self.world > 1:
-            self._forward.reducer.prepare_for_backward([])  # type: ignore[union-attr]
+            self._forward.reducer.prepare_for_backward([])
         weights = [weight for weight in self.model.parameters() if weight.requires_grad]
         return {"diverged": torch.stack([weight.sum() for weight in weights]).sum() * math.nan}
 
@@ -143,7 +146,7 @@ class Trainer(TrainerBase):
         self.state.caution /= 2
         if self.state.caution < 2**-_MOST_RECOVERIES:
             raise DecalError(
-                f"The loss is not finite at step {self.state.budget.step}, even at a lower learning "
+                f"The loss is not finite at step {self.state.budget.step}, even at a lower "
                 "rate. Check --weights, or lower SOLVER.BASE_LR and DECAL.BACKBONE_LR with --set."
             )
         if self.rank == 0:

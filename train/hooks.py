@@ -1,5 +1,6 @@
 """What process 0 does between steps: show progress, log, validate and save."""
 
+import math
 import time
 from pathlib import Path
 
@@ -43,7 +44,7 @@ class Progress(HookBase):
             loss = histories["total_loss"].median(_LOG_STEPS)
             self._bar.set_postfix_str(f"step {budget.step}, loss {loss:.2f}", refresh=False)
         self._bar.update(budget.progress - self._bar.n)
-        if budget.step % _LOG_STEPS == 0 or budget.progress >= 1 or self.trainer.stopped:
+        if budget.step % _LOG_STEPS == 0 or budget.progress >= 1 or self.trainer.interrupted:
             for writer in self._writers:
                 writer.write()
 
@@ -61,7 +62,6 @@ class Keeper(HookBase):
     def __init__(self, folder: Path, validator: Validator | None, synthetic: bool) -> None:
         self._folder, self._validator = folder, validator
         self._label = "Synthetic validation" if synthetic else "Validation"
-        self.finished = False
 
     def before_train(self) -> None:
         self._checks_done = int(self.trainer.state.budget.progress * _CHECKS)
@@ -80,7 +80,7 @@ class Keeper(HookBase):
         worthwhile = state.budget.step >= 15 * due
         if (
             state.budget.progress >= 1
-            or trainer.stopped
+            or trainer.interrupted
             or (due > self._checks_done and worthwhile)
         ):
             began, self._checks_done = time.monotonic(), due
@@ -93,12 +93,15 @@ class Keeper(HookBase):
         trainer, state = self.trainer, self.trainer.state
         trainer.ensure_finite()
         score = 0.0
-        if self._validator:
+        if state.is_out_of_patience:  # The last check has ended the run, and these weights lost.
+            score = -math.inf
+        elif self._validator:
             scores = self._validator()
             score = scores.ap
             trainer.storage.put_scalars(val_AP=score, val_AP50=scores.ap50, smoothing_hint=False)
             say(
-                f"{self._label} at step {state.budget.step}: box AP {score:.1f}, AP50 {scores.ap50:.1f}"
+                f"{self._label} at step {state.budget.step}: "
+                f"box AP {score:.1f}, AP50 {scores.ap50:.1f}"
             )
             state.checks_without_gain = (
                 0 if score > state.best_score else state.checks_without_gain + 1
@@ -107,12 +110,9 @@ class Keeper(HookBase):
             state.best_score = max(score, state.best_score)
             save_model(self._folder, trainer.cfg, trainer.model.state_dict(), state)
 
-        out_of_patience = state.patience is not None and state.checks_without_gain >= state.patience
-        if out_of_patience and not trainer.stop_requested and state.budget.progress < 1:
+        if state.is_out_of_patience and state.budget.progress < 1:
             say(f"Stopping early: {state.patience} validations have brought no gain.")
-            trainer.stop_requested = True
-        self.finished = out_of_patience or state.budget.progress >= 1
-        if self.finished:
+        if state.budget.progress >= 1:
             (self._folder / runs.CHECKPOINT).unlink(missing_ok=True)
         else:
             self._checkpoint()

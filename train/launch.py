@@ -26,7 +26,7 @@ from train.corpus import Corpus, load_corpus
 from train.engine import Trainer
 from train.hooks import Keeper, Progress
 from train.network import build_network
-from train.options import Options
+from train.options import Request
 from train.validation import Validator
 
 
@@ -38,19 +38,6 @@ class Briefing:
     corpus: Corpus
     state: RunState
     tensors: Tensors
-
-
-@dataclass
-class Request:
-    data: list[PathLike | Dataset]
-    val: PathLike | Dataset | None
-    split: str | None
-    folder: Path | None
-    resume: bool
-    options: Options
-    device: str
-    threads: int
-    started: float
 
 
 def lead(request: Request, brief: Callable[[Briefing], None]) -> Path:
@@ -74,37 +61,38 @@ def lead(request: Request, brief: Callable[[Briefing], None]) -> Path:
         brief(Briefing(cfg, corpus, state, trainer.tensors()))
 
         validator = Validator(cfg, trainer.model, corpus.names) if corpus.val else None
-        keeper = Keeper(folder, validator, corpus.synthetic_val)
-        trainer.register_hooks([keeper, Progress(folder)])
+        trainer.register_hooks([Keeper(folder, validator, corpus.synthetic_val), Progress(folder)])
         images = sum(map(len, corpus.train.values()))
         say(
-            f"Training on {images} images of {len(corpus.names)} classes, on {request.device}, into '{folder}'."
+            f"Training on {images} images of {len(corpus.names)} classes, "
+            f"on {request.device}, into '{folder}'."
         )
         with _stop_on_interrupt(trainer):
             trainer.run()
-    if not keeper.finished:
+    if trainer.interrupted:
         say(f"The model so far is in '{folder}'. --resume goes on from here.")
         raise KeyboardInterrupt
     kept = runs.Card.read(folder).steps
     best = "" if kept == state.budget.step else f", from step {kept}, which validated best,"
     say(
-        f"{state.budget.step} steps in {state.budget.spent / 60:.1f} minutes. The model{best} is in '{folder}'."
+        f"{state.budget.step} steps in {state.budget.spent / 60:.1f} minutes. "
+        f"The model{best} is in '{folder}'."
     )
     return folder
 
 
-def follow(briefing: Briefing, join: Callable[[], None]) -> None:
-    """Train as one of the other processes."""
+def follow(briefing: Briefing, threads: int) -> bool:
+    """Train as one of the other processes. Return whether the run was finished."""
     briefing.corpus.register()
     trainer = Trainer(briefing.cfg, build_network(briefing.cfg), briefing.state, time.monotonic())
     trainer.restore(briefing.tensors)
-    join()
-    with _cpu_settings(torch.get_num_threads()):
+    with _cpu_settings(threads):
         trainer.run()
+    return not trainer.interrupted
 
 
 def _fresh(request: Request) -> tuple[Trainer, Corpus]:
-    if not request.data and not Path("generated", "images").exists():
+    if not request.data and not any(Path("generated").glob("[!.]*")):
         raise DecalError(
             "No data set in 'generated'. Run 'python -m synth.generate', or give --data."
         )
@@ -160,9 +148,9 @@ def _stop_on_interrupt(trainer: Trainer) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM ends the step and saves. A second one stops at once."""
 
     def request_stop(*_: object) -> None:
-        if trainer.stop_requested:
+        if trainer.interrupt_requested:
             raise KeyboardInterrupt
-        trainer.stop_requested = True
+        trainer.interrupt_requested = True
 
     is_main = threading.current_thread() is threading.main_thread()
     before = {n: signal.signal(n, request_stop) for n in (signal.SIGINT, signal.SIGTERM) if is_main}

@@ -39,9 +39,11 @@ def group_boxes(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> n
 
 
 def _votes(boxes: np.ndarray, scales: list[float], band: Band) -> np.ndarray:
-    """How far each scale, and last the close-up, can be trusted on each box: (boxes, scales + 1)."""
+    """How far each scale, and last the close-up, can be trusted: (boxes, scales + 1)."""
     extents = boxes[:, 2:] - boxes[:, :2]
-    size, length = (np.log(np.outer(side, scales)) for side in (extents.prod(1) ** 0.5, extents.max(1)))
+    size, length = (
+        np.log(np.outer(side, scales)) for side in (extents.prod(1) ** 0.5, extents.max(1))
+    )
     low, high = np.log(band)
     big_enough = np.interp(size - low, [-0.3, 0.5], [0, 1])
     small_enough = np.interp(length - high, [0.1, 0.55], [1, 0])
@@ -75,5 +77,9 @@ def merge_scales(
     aspect = (merged[:, 2] - merged[:, 0]) / (merged[:, 3] - merged[:, 1])
     fewest = np.interp(np.abs(np.log(aspect)), [1, 2.3], [_FEWEST_VOTES, 0.3])
     agreed = np.minimum((seen * votes).sum(1) / np.maximum(votes.sum(1), fewest), scores[leaders])
+    # However far it is enlarged, a mark of under 20 px has too few pixels to be sure of.
+    agreed *= np.interp((merged[:, 2:] - merged[:, :2]).max(1), [6, 19], [0.4, 1])
     order = np.argsort(-agreed, kind="stable")
-    return Merged(merged[order].astype(np.float32), agreed[order].astype(np.float32), leaders[order])
+    return Merged(
+        merged[order].astype(np.float32), agreed[order].astype(np.float32), leaders[order]
+    )

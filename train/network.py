@@ -1,6 +1,7 @@
 """A Detectron2 model as a function from pixels to candidates."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 import train.modeling  # noqa: F401
-from synth.errors import DecalError
+from synth.errors import DecalError, brief
 from train import runs
 from train.config import read_config
 from train.loader import image_tensor
@@ -24,7 +25,7 @@ def build_network(cfg: CfgNode) -> nn.Module:
 
 
 class TorchNetwork:
-    def __init__(self, cfg: CfgNode, model: nn.Module) -> None:
+    def __init__(self, cfg: CfgNode, model: Any) -> None:
         self.cfg = cfg
         self.model = model
 
@@ -36,8 +37,7 @@ class TorchNetwork:
             model = build_network(cfg)
             model.load_state_dict(load_file(folder / runs.WEIGHTS))
         except (SafetensorError, RuntimeError, KeyError, ValueError, AssertionError) as error:
-            reason = " ".join(str(error).split())[:200]
-            raise DecalError(f"The model in '{folder}' is damaged: {reason}") from None
+            raise DecalError(f"The model in '{folder}' is damaged: {brief(error)}.") from None
         return cls(cfg, model.eval())
 
     @torch.no_grad()

@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from synth.dataset import Dataset
 from synth.errors import DecalError, check_choice, check_number
 from synth.files import PathLike, existing
 from train.budget import Budget
@@ -40,3 +42,20 @@ class Options:
 
     def budget(self) -> Budget:
         return Budget(None if self.iterations else 60 * (self.minutes or _MINUTES), self.iterations)
+
+
+@dataclass
+class Request:
+    """A call to `finetune_detector`, with its folder and device resolved."""
+
+    data: list[PathLike | Dataset]
+    val: PathLike | Dataset | None
+    split: str | None
+    folder: Path | None
+    resume: bool
+    options: Options
+    device: str
+    threads: int
+    started: float
+
+

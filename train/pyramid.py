@@ -59,7 +59,9 @@ def choose_scales(size_wh: tuple[int, int], band: Band) -> list[float]:
     return scales
 
 
-def search(network: Network, image: np.ndarray, scales: list[float], band: Band) -> Iterator[Sighting]:
+def search(
+    network: Network, image: np.ndarray, scales: list[float], band: Band
+) -> Iterator[Sighting]:
     pixels = image
     for level, scale in enumerate(scales):
         pixels = resize(image if scale * _STEP > 1 else pixels, scaled_size_wh(image, scale))
@@ -68,9 +70,11 @@ def search(network: Network, image: np.ndarray, scales: list[float], band: Band)
             found = network(pixels[top:bottom, left:right])
             start, stop = np.array([[left, top], [right, bottom]])
             boxes = found.boxes_xyxy + np.tile(start, 2)
-            # Each tile answers for the objects centred in it, to just past the middle of an overlap.
+            # Each tile answers for the objects centred in it, to just past mid-overlap.
             centres, border = (boxes[:, :2] + boxes[:, 2:]) / 2, 0.4 * _OVERLAP
-            own = (centres > start + border * (start > 0)) & (centres < stop - border * (stop < size_wh))
+            own = (centres > start + border * (start > 0)) & (
+                centres < stop - border * (stop < size_wh)
+            )
             boxes *= np.tile(image.shape[1::-1] / size_wh, 2)
             sighting = _sighting(found, level, own.all(1), boxes, image)
             if level == 0:
@@ -84,7 +88,9 @@ def _spans(length: int) -> list[tuple[int, int]]:
     return [(start, after + _OVERLAP) for start, after in pairwise(starts)]
 
 
-def _sighting(found: Candidates, level: int, wanted: np.ndarray, boxes: np.ndarray, image: np.ndarray) -> Sighting:
+def _sighting(
+    found: Candidates, level: int, wanted: np.ndarray, boxes: np.ndarray, image: np.ndarray
+) -> Sighting:
     boxes = boxes.clip(0, image.shape[1::-1] * 2)
     rows = np.flatnonzero(wanted & (boxes[:, 2:] - boxes[:, :2] >= 1).all(1))
     return Sighting(found, level, rows, boxes[rows])
@@ -93,16 +99,20 @@ def _sighting(found: Candidates, level: int, wanted: np.ndarray, boxes: np.ndarr
 def _close_ups(
     network: Network, image: np.ndarray, sighting: Sighting, scale: float, band: Band
 ) -> Iterator[Sighting]:
-    """Look again at small candidates, enlarged side by side. Enlarging everything costs far more."""
+    """Look again at small candidates, enlarged side by side. Enlarging all costs far more."""
     boxes, scores = sighting.boxes_xyxy, sighting.candidates.scores[sighting.rows]
-    small = ((boxes[:, 2:] - boxes[:, :2]).prod(1) ** 0.5 * scale < 2.2 * band[0]) & (scores > _FAINTEST)
+    small = ((boxes[:, 2:] - boxes[:, :2]).prod(1) ** 0.5 * scale < 2.2 * band[0]) & (
+        scores > _FAINTEST
+    )
     boxes, scores = boxes[small], scores[small]
     if not len(boxes):
         return
     leaders = np.unique(group_boxes(boxes, scores, np.zeros(len(boxes))))
     boxes = boxes[leaders[np.argsort(-scores[leaders], kind="stable")][:_MOST_CLOSE_UPS]]
     extents = boxes[:, 2:] - boxes[:, :2]
-    zooms = np.minimum(math.sqrt(band[0] * band[1]) / extents.prod(1) ** 0.5, 0.75 * _CELL / extents.max(1))
+    zooms = np.minimum(
+        math.sqrt(band[0] * band[1]) / extents.prod(1) ** 0.5, 0.75 * _CELL / extents.max(1)
+    )
     origins = (boxes[:, :2] + boxes[:, 2:] - _CELL / zooms[:, None]) / 2
     cells = [_enlarged(image, origin, zoom) for origin, zoom in zip(origins, zooms, strict=True)]
 

@@ -78,6 +78,6 @@ def find_unfinished(out: PathLike | None) -> Path:
     unfinished = [folder for folder in folders if (folder / CHECKPOINT).is_file()]
     if not unfinished:
         raise DecalError(
-            f"No unfinished run in '{out or RUNS}'. To train a finished model on, give it as --weights."
+            f"No unfinished run in '{out or RUNS}'. To go on from a finished one, use --weights."
         )
     return _newest(unfinished, CHECKPOINT)

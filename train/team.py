@@ -39,7 +39,7 @@ def _join(scratch: Path, rank: int, world: int) -> None:
 
 @contextmanager
 def helpers(world: int, threads: int) -> Iterator[Callable[[Any], None]]:
-    """Start the other processes, which import torch meanwhile. Yield the function that briefs them."""
+    """Start the other processes, which import torch meanwhile. Yield a function to brief them."""
     with tempfile.TemporaryDirectory() as scratch:
         search_path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path[1:]])
         environment = (
@@ -102,7 +102,8 @@ def _help(scratch: Path, rank: int, world: int, parent: int) -> None:
     sys.stdin.read()
     job = pickle.loads((scratch / _JOB).read_bytes())
     try:
-        follow(job, lambda: _join(scratch, rank, world))
+        _join(scratch, rank, world)
+        follow(job, int(os.environ["OMP_NUM_THREADS"]))
     except DecalError as error:
         sys.exit(str(error))
 

@@ -11,7 +11,7 @@ from synth.errors import DecalError, check_number
 from synth.files import PathLike, require_empty
 from synth.workers import usable_cores
 from train.detector import Detector
-from train.options import Options
+from train.options import Options, Request
 from train.requirements import pick_device, require_detectron2
 from train.runs import CHECKPOINT, find_unfinished
 from train.team import helpers
@@ -36,7 +36,7 @@ def finetune_detector(
     zoo: str | None = None,
     weights: PathLike | None = None,
     split: str | None = None,
-    settings: dict[str, Any] | Iterable[Sequence[Any]] = (),
+    settings: dict[str, Any] | Iterable[tuple[str, Any]] = (),
 ) -> Detector:
     """Train for `minutes` (10 by default) or `iterations`, and return the saved model.
 
@@ -49,23 +49,27 @@ def finetune_detector(
     )
     workers = usable_cores() if workers is None else workers
     check_number("--workers", workers, 1, 1024, whole=True)
-    sources = [data] if isinstance(data, str | os.PathLike) else list(data or [])
+    sources: list[Data] = (
+        [data] if isinstance(data, str | Dataset | os.PathLike) else list(data or [])
+    )
     if resume:
         folder: Path | None = find_unfinished(out)
-    elif (folder := None if out is None else Path(out).expanduser()) is not None:
+    elif folder := None if out is None else Path(out).expanduser():
         if (folder / CHECKPOINT).exists():
             raise DecalError(
                 f"'{out}' holds an unfinished run. Add --resume, or give another --out."
             )
         require_empty(folder)
 
-    device = pick_device(device)
-    world = max(n for n in (1, 2, 4) if n <= workers) if device == "cpu" else 1
-    with helpers(world, workers // world) as brief:
-        from train.launch import Request, lead  # This takes seconds, and the helpers do it too.
+    request = Request(sources, val, split, folder, resume, options, pick_device(device), workers, started)
+    if "TORCHELASTIC_RUN_ID" in os.environ:
+        from train.torchrun import train_as_rank
 
-        request = Request(
-            sources, val, split, folder, resume, options, device, workers // world, started
-        )
+        return Detector.load(train_as_rank(request), request.device)
+    world = max(n for n in (1, 2, 4) if n <= workers) if request.device == "cpu" else 1
+    request.threads = workers // world
+    with helpers(world, request.threads) as brief:
+        from train.launch import lead  # This takes seconds, and the helpers do it too.
+
         folder = lead(request, brief)
-    return Detector.load(folder, device)
+    return Detector.load(folder, request.device)

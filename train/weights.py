@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from synth.console import say
-from synth.errors import DecalError
+from synth.errors import DecalError, brief
 from synth.files import atomic
 from train import runs
 from train.modeling.backbone import build_trunk
@@ -43,7 +43,7 @@ def load_pretrained_trunk(cfg: CfgNode, model: Any) -> None:
         trunk = build_trunk(cfg, pretrained=True)
     except Exception as error:  # timm, the hub's client and its HTTP library each have their own.
         raise DecalError(
-            f"Cannot get pretrained weights for '{cfg.DECAL.BACKBONE}' ({str(error).splitlines()[0][:90]}). "
+            f"Cannot get pretrained weights for '{cfg.DECAL.BACKBONE}' ({brief(error)}). "
             "The first run needs a network connection to huggingface.co."
         ) from None
     model.backbone.bottom_up.load_state_dict(trunk.state_dict())
@@ -69,7 +69,7 @@ def download_zoo_weights(name: str) -> Path:
 
 
 class _ArraysOnly(pickle.Unpickler):
-    """The zoo's files are pickles. This builds their arrays and dictionaries, and runs nothing else."""
+    """The zoo's files are pickles. This builds their arrays, and runs nothing else."""
 
     def find_class(self, module: str, name: str) -> Any:
         allowed = {
@@ -105,8 +105,7 @@ def read_weights(path: Path) -> Tensors:
         ValueError,
         LookupError,
     ) as error:
-        reason = (str(error).splitlines() or ["it ends early"])[0][:120]
-        raise DecalError(f"Cannot read '{path}' as weights: {reason}") from None
+        raise DecalError(f"Cannot read '{path}' as weights: {brief(error)}.") from None
 
 
 def load_matching(model: nn.Module, tensors: Tensors, origin: Path) -> None:

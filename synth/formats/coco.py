@@ -126,7 +126,7 @@ def stream(
     annotations: Iterable[bytes],
     info: dict[str, Any],
 ) -> Iterator[bytes]:
-    """A COCO file in pieces, from (file name, size) pairs and encoded annotations. Ids start at 1."""
+    """A COCO file in pieces, from (file name, size) pairs and encoded annotations."""
     categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
     head = {
         "info": {"description": "Made with Decal", **info},

@@ -1,5 +1,6 @@
 """Any timm network that gives feature maps, under a light feature pyramid."""
 
+import itertools
 import math
 from typing import Any
 
@@ -25,13 +26,14 @@ def check_backbone(name: str) -> None:
         raise DecalError(f"Unknown --backbone '{name}'. {advice}")
 
 
-def build_trunk(cfg: CfgNode, pretrained: bool = False) -> nn.Module:
+def build_trunk(cfg: CfgNode, pretrained: bool = False) -> Any:
     """The timm network, with BatchNorm folded into its convolutions and its first layers frozen."""
     name, strides = cfg.DECAL.BACKBONE, cfg.DECAL.STRIDES
     check_backbone(name)
     try:
         with torch.device("meta"):
-            reductions = timm.create_model(name, features_only=True).feature_info.reduction()
+            trunk: Any = timm.create_model(name, features_only=True)
+        reductions = trunk.feature_info.reduction()
         last = {reduction: index for index, reduction in enumerate(reductions)}
         indices = [last[stride] for stride in strides]
     except (RuntimeError, KeyError, NotImplementedError) as error:
@@ -101,7 +103,7 @@ def _trace(trunk: nn.Module) -> list[Call]:
 def _fold_batch_norm(trunk: nn.Module, calls: list[Call]) -> None:
     """With its statistics frozen, BatchNorm is a scale and a shift that a convolution can hold."""
     names = {module: name for name, module in trunk.named_modules()}
-    for (conv, _, made), (norm, taken, _) in zip(calls, calls[1:], strict=False):
+    for (conv, _, made), (norm, taken, _) in itertools.pairwise(calls):
         if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d) and made is taken:
             folded = nn.utils.fuse_conv_bn_eval(conv, norm)
             conv.weight, conv.bias = folded.weight, folded.bias
@@ -115,7 +117,7 @@ class TimmFPN(Backbone):
     def __init__(self, cfg: CfgNode) -> None:
         super().__init__()
         width, strides = cfg.MODEL.FPN.OUT_CHANNELS, cfg.DECAL.STRIDES
-        self.bottom_up: Any = build_trunk(cfg)
+        self.bottom_up = build_trunk(cfg)
         self.laterals = nn.ModuleList(
             nn.Sequential(
                 Pointwise(nn.Conv2d(channels, width, 1, bias=False)), nn.BatchNorm2d(width)

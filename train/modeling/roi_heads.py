@@ -84,7 +84,7 @@ def _likeness(pixels: torch.Tensor, inside: torch.Tensor) -> torch.Tensor:
 
 @ROI_HEADS_REGISTRY.register()
 class LightROIHeads(StandardROIHeads):
-    """Pools from one level, as objects come in a narrow band of sizes, and learns few masks a step."""
+    """Pools from one level, as objects come in a narrow band, and learns few masks a step."""
 
     @configurable
     def __init__(self, *, masks_per_image: int, **arguments: Any) -> None:
@@ -109,7 +109,9 @@ class LightROIHeads(StandardROIHeads):
         proposals = [one[one.objectness_logits > _FAINTEST_LOGIT] for one in proposals]
         levels = [features[name] for name in self.box_in_features]
         pooled = self.box_pooler(levels, [one.proposal_boxes for one in proposals])
-        found, rows = self.box_predictor.inference(self.box_predictor(self.box_head(pooled)), proposals)
+        found, rows = self.box_predictor.inference(
+            self.box_predictor(self.box_head(pooled)), proposals
+        )
         # The box head sees few negatives and the RPN sees them all, so its doubt counts too.
         for instances, chosen, one in zip(found, rows, proposals, strict=True):
             objectness = one.objectness_logits[chosen].sigmoid()
