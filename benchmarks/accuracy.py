@@ -16,13 +16,12 @@ from benchmarks import classical
 from benchmarks.pages import render_pages
 from synth import generate_dataset, load_dataset, load_recipe, make_glyph_templates
 from synth.console import Command, progress, say_table
-from synth.dataset import Annotation, Sample
 from synth.errors import check_choice
 from synth.files import existing, write_file
 from synth.images import open_image
 from synth.templates import bundled_templates
 from train import Detector, evaluate_detector
-from train.merge import overlaps
+from train.analysis import Analysis
 from train.metrics import average_precision
 
 Figures = dict[str, float]
@@ -54,78 +53,51 @@ class Trained:
                 templates / self.brand, bench.folder / "one" / self.brand, dirs_exist_ok=True
             )
             templates = bench.folder / "one"
-        # An empty folder of this name asks for the bundled backgrounds, wherever this is run.
-        (no_photos := bench.folder / "background_images").mkdir(exist_ok=True)
         options: dict[str, Any] = {
             "templates": templates,
             "backgrounds": bench.data / "backgrounds",
         } | self.generate
-        options["backgrounds"] = options["backgrounds"] or no_photos
         model = bench.folder / "model"
         if not (model / "model.json").exists() or (model / "checkpoint.safetensors").exists():
             shutil.rmtree(model, ignore_errors=True)
             dataset = generate_dataset(**options, out=bench.folder / "generated", seed=bench.seed)
-            arguments = [
-                "--data",
-                dataset.path,
-                "--out",
-                model,
-                "--minutes",
-                self.minutes,
-                "--seed",
-                bench.seed,
+            line = [
+                sys.executable,
+                "-m",
+                "train.finetune",
+                f"--data={dataset.path}",
+                f"--out={model}",
             ]
-            subprocess.run(
-                [sys.executable, "-m", "train.finetune", *map(str, arguments)], check=True
-            )
+            subprocess.run([*line, f"--minutes={self.minutes}", f"--seed={bench.seed}"], check=True)
         return Detector.load(model)
 
     def __call__(self, bench: Bench) -> Figures:
         detector = self.detector(bench)
         result = evaluate_detector(bench.data / self.test, detector)
-        shown = [
-            [a for a in image if (a.score or 0) >= detector.threshold] for image in result.found
-        ]
+        precision, recall = result.analysis.precision, result.analysis.recall
         if self.brand:  # The question is which photos show the brand.
-            wanted = [bool(sample.annotations) for sample in result.truth]
-            flagged = [bool(image) for image in shown]
-            hits, claims, total = np.logical_and(wanted, flagged).sum(), sum(flagged), sum(wanted)
-        else:
-            hits = sum(map(_hits, result.truth, shown))
-            claims, total = sum(map(len, shown)), sum(len(s.annotations) for s in result.truth)
-        return {
-            "AP50": result.boxes.ap50,
-            "precision": hits / max(1, claims),
-            "recall": hits / total,
-        }
-
-
-def _hits(sample: Sample, found: list[Annotation]) -> int:
-    """The labelled objects that a detection of their class overlaps at IoU 0.5."""
-    return sum(
-        any(
-            one.class_index == label.class_index
-            and overlaps(np.array(label.box_xyxy), np.array([one.box_xyxy]))[0][0] >= 0.5
-            for one in found
-        )
-        for label in sample.annotations
-    )
+            wanted = {sample.path for sample in result.truth if sample.annotations}
+            flagged = {
+                c.sample.path for c in result.analysis.claims if c.score >= detector.threshold
+            }
+            precision, recall = (len(wanted & flagged) / max(1, len(s)) for s in (flagged, wanted))
+        return {"AP50": result.boxes.ap50, "precision": precision, "recall": recall}
 
 
 def _bundled(bench: Bench) -> Figures:
     """The bundled marks and backgrounds: false alarms on photos, and small marks on pages."""
-    row = replace(Trained(), generate={"templates": bundled_templates(), "backgrounds": None})
+    row = Trained(generate={"templates": bundled_templates(), "backgrounds": []})
     detector = row.detector(bench)
     alarms = [len(found) > 0 for found in detector.predict_each(bench.data / "backgrounds")]
     pages = render_pages(
         [bundled_templates() / f"{n}.png" for n in detector.names], bench.folder / "pages"
     )
     found = [detector.predict(page.path).to_annotations() for page in pages]
-    hits = sum(map(_hits, pages, found))
+    analysis = Analysis(pages, found, detector.threshold)
     return {
         "share of photos with a false alarm": float(np.mean(alarms)),
-        "page recall": hits / sum(len(page.annotations) for page in pages),
-        "false alarms a page": (sum(map(len, found)) - hits) / len(pages),
+        "page recall": analysis.recall,
+        "false alarms a page": len(analysis.false_alarms) / len(pages),
     }
 
 
@@ -151,7 +123,7 @@ def _without(section: str) -> Trained:
 ROWS: dict[str, Callable[[Bench], Figures]] = {
     "logos": Trained(),
     "logos-300": Trained(generate={"limit": 300}),
-    "logos-no-photos": Trained(generate={"backgrounds": None}),
+    "logos-no-photos": Trained(generate={"backgrounds": []}),
     "signs": Trained("signs", {"recipe": "signs"}),
     "digits": Trained("digits", {"recipe": "text"}),
     "logos-plain": Trained(generate={"recipe": "plain"}),

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,9 @@ class Sample:
     path: Path
     size_wh: tuple[int, int]
     annotations: list[Annotation] = field(default_factory=list)
+    split: str | None = None
+    page: int | None = None
+    """Counted from 1, where `path` is a document."""
 
 
 class Dataset:
@@ -54,6 +57,31 @@ class Dataset:
     @property
     def has_masks(self) -> bool:
         return any(a.polygons and not a.crowd for s in self.samples for a in s.annotations)
+
+    def renumbered(self, names: list[str]) -> "Dataset":
+        """The same images with their classes numbered as `names`, less the objects of any other."""
+        if names == self.names:
+            return self
+        index_of = {own: names.index(name) for own, name in enumerate(self.names) if name in names}
+        samples = [
+            replace(
+                sample,
+                annotations=[
+                    replace(annotation, class_index=index_of[annotation.class_index])
+                    for annotation in sample.annotations
+                    if annotation.class_index in index_of
+                ],
+            )
+            for sample in self.samples
+        ]
+        return Dataset(self.path, names, samples, self.synthetic)
+
+    @property
+    def labelled_names(self) -> set[str]:
+        """The classes that have an object, crowds aside."""
+        return {
+            self.names[a.class_index] for s in self.samples for a in s.annotations if not a.crowd
+        }
 
     def __len__(self) -> int:
         return len(self.samples)

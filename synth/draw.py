@@ -46,6 +46,8 @@ def draw(
         text = " ".join(names[annotation.class_index].split())
         if annotation.score is not None:
             text += f" {annotation.score:.2f}"
+        if not text:
+            continue
         _, _, text_width, text_height = font.getbbox(text + "|")
         x, y = max(0, min(box[0], width - text_width)), max(0, box[1] - text_height)
         pen.rectangle((x, y, x + text_width, y + text_height), fill=colour)

@@ -13,7 +13,8 @@ def main() -> None:
     add(
         "--backgrounds",
         metavar="DIR",
-        help="photos without your marks (default: background_images)",
+        action="append",
+        help="photos without your marks; may be repeated (default: background_images)",
     )
     add("--out", metavar="DIR", help="where to write (default: generated)")
     add("--limit", metavar="N", type=int, help="how many images (default: 2000)")

@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from uuid import uuid4
@@ -27,7 +27,7 @@ from synth.workers import map_in_workers, map_on_cluster, usable_cores
 
 def generate_dataset(
     templates: PathLike | None = None,
-    backgrounds: PathLike | None = None,
+    backgrounds: PathLike | Sequence[PathLike] | None = None,
     out: PathLike = "generated",
     *,
     limit: int = 2000,
@@ -76,7 +76,9 @@ def _make_batch(pickled_job: Path, store: Store, batch: range) -> list[str]:
     return list(planner.backgrounds.unreadable.values())
 
 
-def _make_images(job: Job, store: Store, todo: list[range], limit: int, workers: int, cluster: str | None) -> None:
+def _make_images(
+    job: Job, store: Store, todo: list[range], limit: int, workers: int, cluster: str | None
+) -> None:
     # A job holds all the artwork, so it goes to each worker once, by file, and not with each batch.
     pickled_job = store.private / f"{uuid4().hex}.pickle"
     write_file(pickled_job, pickle.dumps(job))
@@ -117,7 +119,9 @@ def _publish(job: Job, store: Store, limit: int) -> Counter[int]:
             counts[coco.class_index_of(record)] += 1
             yield record
 
-    images = ((f"images/{store.path('images', i).name}", job.size_wh) for i in range(limit))
+    images = (
+        Sample(Path("images", store.path("images", i).name), job.size_wh) for i in range(limit)
+    )
     info = {"synthetic": True, "format_version": FORMAT_VERSION, "seed": job.seed}
     ledger.write(ANNOTATIONS, coco.stream(names, images, counted(), info))
     return counts

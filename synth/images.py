@@ -4,7 +4,7 @@ import io
 import math
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -70,6 +70,13 @@ def image_size_wh(path: PathLike) -> tuple[int, int]:
     with _opened(path) as image:
         turned = image.format != "TIFF" and _orientation(image) > 4  # TIFF reports it upright.
         return (image.height, image.width) if turned else image.size
+
+
+def is_plainly_stored(path: Path) -> bool:
+    """Whether every tool reads this file as Decal does: JPEG or PNG, by that name, and upright."""
+    with _opened(path) as image:
+        suffixes = {"JPEG": (".jpg", ".jpeg"), "PNG": (".png",)}.get(str(image.format), ())
+        return path.suffix.lower() in suffixes and _orientation(image) == 1
 
 
 def _orientation(image: Image.Image) -> int:
@@ -174,6 +181,17 @@ def shrink_to(image: np.ndarray, long_side: int) -> np.ndarray:
     if scale >= 1:
         return image
     return cv2.resize(image, scaled_size_wh(image, scale), interpolation=cv2.INTER_AREA)
+
+
+def window_around(
+    image: np.ndarray, box: Sequence[float], reach: float
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """What the image has of a square `reach` times a box's long side, and that part's corner."""
+    low, high = np.reshape(box, (2, 2))
+    half = (high - low).max() * reach / 2 + 1
+    left, top = ((low + high) / 2 - half).clip(0).astype(int).tolist()
+    right, bottom = ((low + high) / 2 + half).astype(int)
+    return image[top:bottom, left:right], (left, top)
 
 
 def encode_jpeg(rgb: np.ndarray, quality: int = 90) -> bytes:

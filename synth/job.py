@@ -2,7 +2,9 @@
 
 import hashlib
 import math
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +57,7 @@ class Job:
 
 def make_job(
     templates: PathLike | None = None,
-    backgrounds: PathLike | None = None,
+    backgrounds: PathLike | Sequence[PathLike] | None = None,
     decoys: PathLike | None = None,
     recipe: RecipeLike = "logos",
     size: SizeLike = 640,
@@ -76,14 +78,14 @@ def make_job(
             raise DecalError(f"--out '{out}' overlaps the input '{path}'. Give a separate folder.")
         return found
 
+    if backgrounds is None:
+        backgrounds = [usual] if (usual := Path("background_images")).exists() else []
     photos: list[Photo] = []
-    if backgrounds is not None or Path("background_images").exists():
-        root = folder(
-            "background_images" if backgrounds is None else backgrounds, "Background folder"
-        )
-        photos = find_photos(root.resolve())
-        if not photos and root.name != "background_images":
-            raise DecalError(f"'{backgrounds}' holds no photos.")
+    for given in [backgrounds] if isinstance(backgrounds, str | os.PathLike) else backgrounds:
+        root = folder(given, "Background folder").resolve()
+        if not (found := find_photos(root)) and root.name != "background_images":
+            raise DecalError(f"'{given}' holds no photos.")
+        photos += found
 
     bundled = [] if photos else ["backgrounds"]
     if templates is None:

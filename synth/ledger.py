@@ -25,10 +25,6 @@ class Ledger:
                 if (root / name).resolve().is_relative_to(root.resolve()):
                     self._digests.setdefault(name, set()).add(digest)
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._digests)
-
     def refuse_others(self, names: Iterable[str]) -> None:
         """Raise if any of these files exists and is not as this program left it."""
         for name in names:
@@ -41,6 +37,7 @@ class Ledger:
 
     def write(self, name: str, content: bytes | Iterable[bytes]) -> None:
         digest = hashlib.sha256()
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         with atomic(self.root / name) as file:
             for piece in [content] if isinstance(content, bytes) else content:
                 digest.update(piece)

@@ -35,13 +35,13 @@ def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> l
     ends = np.cumsum(shapely.get_num_coordinates(lines))
     rings = np.split(shapely.get_coordinates(lines).astype(np.float32), ends[:-1])
     return [
-        _bridge(rings[first], rings[first + 1 : last])
+        join_rings(rings[first], rings[first + 1 : last])
         for first, last in itertools.pairwise(part_starts)
     ]
 
 
-def _bridge(outer: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:
-    """Join closed rings into one open ring."""
+def join_rings(outer: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:
+    """Join closed rings into one open ring, by bridges of no width."""
     if not holes:
         return outer[:-1]
     starts = np.array([hole[0] for hole in holes])

@@ -80,7 +80,7 @@ class Planner:
             same_font = [other for other in variants if other.variant == art.variant]
             row.append((chance.choice(same_font or variants), class_index))
         chance.shuffle(row)
-        return _set_in_line(row, gap=chance.uniform(0.02, 0.2))
+        return _set_in_line(row, gap=chance.log_uniform(0.02, 0.25))
 
     def _decoy(self, chance: Chance) -> list[Piece]:
         art = None

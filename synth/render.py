@@ -15,7 +15,7 @@ from synth.scene import Panel, Scene
 from synth.textures import apply_gain, flat, smooth_gain, texture_gain
 
 _FEWEST_PIXELS = 12
-_FAINTEST = 5
+_FAINTEST = 7
 """The difference from its surroundings, in levels of 255, below which an object isn't there."""
 
 

@@ -68,7 +68,9 @@ def map_on_cluster(
             raise DecalError("Dask workers keep dying, perhaps for memory.") from None
 
 
-def _in_order(submit: Callable[..., Any], calls: Iterable[tuple[Any, ...]], ahead: int) -> Iterator[Any]:
+def _in_order(
+    submit: Callable[..., Any], calls: Iterable[tuple[Any, ...]], ahead: int
+) -> Iterator[Any]:
     running: deque[Any] = deque()
     for arguments in calls:
         running.append(submit(*arguments))

@@ -16,6 +16,7 @@ SHARED = REPOSITORY.parent / "shared/data"
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="no ../shared/data beside the checkout"
 )
+WITHOUT_TORCH = "import sys; sys.modules.update(torch=None, detectron2=None); "
 TINY = {"DECAL.CROP": 128, "DECAL.TILES": 2, "SOLVER.IMS_PER_BATCH": 2}
 TINY_OPTIONS = [str(word) for pair in TINY.items() for word in ("--set", *pair)]
 

@@ -11,6 +11,7 @@ from synth import DecalError, load_dataset
 from synth.formats import check_images
 from synth.outline import polygons_to_mask
 from train.corpus import load_corpus
+from train.options import Sources
 
 
 def write_coco(path="set/annotations.json", encoding="utf-8", **changes):
@@ -111,7 +112,7 @@ def test_sets_merge_by_class_name():
     first = write_coco("first/annotations.json")
     categories = [{"id": 0, "name": "dog"}, {"id": 1, "name": "eel"}]
     second = write_coco("second/annotations.json", categories=categories)
-    corpus = load_corpus([first, second], None, None)
+    corpus = load_corpus(Sources([first, second]))
     assert corpus.names == ["cat", "dog", "eel"]
     assert [r[0]["annotations"][0]["category_id"] for r in corpus.train.values()] == [0, 1]
 

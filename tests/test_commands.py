@@ -10,9 +10,18 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from support import REPOSITORY, assert_refused, read_json, run
+from support import REPOSITORY, WITHOUT_TORCH, assert_refused, read_json, run
 
-MODULES = ["synth.generate", "synth.glyphs", "train.finetune", "train.predict", "train.evaluate"]
+MODULES = [
+    "synth.generate",
+    "synth.glyphs",
+    "train.finetune",
+    "train.predict",
+    "train.evaluate",
+    "synth.convert",
+    "train.mine",
+    "train.export",
+]
 
 
 def python(code):
@@ -46,10 +55,11 @@ def test_bad_input_gets_one_line(arguments, words):
 
 
 def test_without_torch_synth_works_and_train_says_what_is_missing():
-    hide = "import sys; sys.modules.update(torch=None, detectron2=None); "
-    assert python(hide + "import synth; synth.generate_dataset(limit=2)").returncode == 0
+    assert python(WITHOUT_TORCH + "import synth; synth.generate_dataset(limit=2)").returncode == 0
     assert_refused(
-        python(hide + "from train.finetune import main; main()"), "Detectron2", "conda-forge"
+        python(WITHOUT_TORCH + "from train.finetune import main; main()"),
+        "Detectron2",
+        "conda-forge",
     )
 
 
@@ -94,4 +104,7 @@ def test_the_notebook_runs_with_every_cell_twice(project):
     notebook.cells = [nbformat.v4.new_code_cell(source) for source in sources for _ in range(2)]
     NotebookClient(notebook, resources={"metadata": {"path": "notebooks"}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.outputs]
-    assert sum("image/jpeg" in output.get("data", {}) for output in outputs) == 14
+    assert sum("image/jpeg" in output.get("data", {}) for output in outputs) == 16
+    assert any(
+        "application/vnd.jupyter.widget-view+json" in output.get("data", {}) for output in outputs
+    )

@@ -92,6 +92,7 @@ def test_the_command_survives_bad_and_same_named_files(project):
         "same.jpg",
         "same-2.jpg",
         "predictions.json",
+        "detections.csv",
     }
     labels = load_dataset("runs/001/predict-001/predictions.json")
     found = [
@@ -110,7 +111,12 @@ def test_results_replace_earlier_results_and_nothing_else(detector):
     Path("photos/results/notes.txt").write_text("mine")
     Path("photos/first.jpg").rename("photos/second.jpg")
     assert len(predict_files("photos", detector, "photos/results")) == 1
-    assert set(visible_files("photos/results")) == {"second.jpg", "notes.txt", "predictions.json"}
+    assert set(visible_files("photos/results")) == {
+        "second.jpg",
+        "notes.txt",
+        "predictions.json",
+        "detections.csv",
+    }
     Path("photos/results/predictions.json").write_text("corrected")
     for out, message in (("photos/results", "has been edited"), ("photos", "holds input")):
         with pytest.raises(DecalError, match=message):

@@ -19,7 +19,9 @@ def test_dask_gives_the_same_files_though_a_worker_is_killed():
     with ExitStack() as stack:
 
         def start(module, *arguments):
-            line = command(f"distributed.cli.{module}", "--host", "127.0.0.1", "--no-dashboard", *arguments)
+            line = command(
+                f"distributed.cli.{module}", "--host", "127.0.0.1", "--no-dashboard", *arguments
+            )
             process = stack.enter_context(subprocess.Popen(line, stderr=subprocess.DEVNULL))
             stack.callback(process.kill)
             return process
@@ -28,7 +30,9 @@ def test_dask_gives_the_same_files_though_a_worker_is_killed():
         start("dask_scheduler", "--port", 0, "--scheduler-file", "scheduler.json", *local)
         wait_for(lambda: Path("scheduler.json").exists() and Path("scheduler.json").stat().st_size)
         address = read_json("scheduler.json")["address"]
-        workers = [start("dask_worker", address, "--no-nanny", "--nthreads", 1, *local) for _ in range(2)]
+        workers = [
+            start("dask_worker", address, "--no-nanny", "--nthreads", 1, *local) for _ in range(2)
+        ]
         with ThreadPoolExecutor() as thread:
             job = thread.submit(generate_dataset, cluster=address, **options)
             wait_for(lambda: job.done() or len(list(Path("generated/images").glob("*.jpg"))) > 50)
@@ -41,8 +45,23 @@ def test_dask_gives_the_same_files_though_a_worker_is_killed():
 
 def test_torchrun_has_one_writer_and_resumes_within_its_minutes(small_data):
     def start(*options):
-        launcher = ["--nproc-per-node", 2, "--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0"]
-        line = command("torch.distributed.run", *launcher, "--local-addr", "127.0.0.1", "-m", "train.finetune", *options)
+        launcher = [
+            "--nproc-per-node",
+            2,
+            "--rdzv-backend",
+            "c10d",
+            "--rdzv-endpoint",
+            "127.0.0.1:0",
+        ]
+        line = command(
+            "torch.distributed.run",
+            *launcher,
+            "--local-addr",
+            "127.0.0.1",
+            "-m",
+            "train.finetune",
+            *options,
+        )
         environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
         return subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=environment)
 

@@ -20,6 +20,7 @@ from train.loader import stream_mosaics, to_inputs
 from train.modeling.backbone import build_trunk
 from train.modeling.pooling import GatherPooler
 from train.optimizer import orthogonalised
+from train.options import Sources
 from train.views import load_source
 
 
@@ -69,7 +70,7 @@ def test_mosaic_targets_lie_on_the_ink_unmirrored_and_with_their_holes(inputs):
     draw_mark("white").save("templates/mark.png")
     recipe = {"base": "plain", "geometry": {"rotation": 0}, "objects": {"empty": 0.3}}
     corpus = load_corpus(
-        [generate_dataset(**inputs | {"size": 480}, limit=9, recipe=recipe)], None, None
+        Sources([generate_dataset(**inputs | {"size": 480}, limit=9, recipe=recipe)])
     )
     corpus.register()
     corpus.register()

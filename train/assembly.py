@@ -11,6 +11,7 @@ from torch import nn
 
 from synth.console import say
 from synth.errors import DecalError
+from synth.images import open_image
 from train import config, runs, weights
 from train.anchors import best_possible_recall, fit_anchors
 from train.corpus import Corpus
@@ -18,8 +19,10 @@ from train.loader import stream_mosaics
 from train.modeling.backbone import check_backbone
 from train.network import build_network
 from train.options import Options
+from train.traits import Ranges, measure, usual_ranges
 
 _ANCHOR_MOSAICS = 60
+_TRAIT_IMAGES = 50
 
 
 def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn.Module]:
@@ -64,6 +67,18 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
     else:
         weights.load_pretrained_trunk(cfg, model)
     return cfg, model
+
+
+def measure_traits(corpus: Corpus) -> Ranges:
+    """How the training objects look, from a sample of the largest set."""
+    records, objects = max(corpus.train.values(), key=len), []
+    for record in [record for record in records if record["annotations"]][:_TRAIT_IMAGES]:
+        image = open_image(record["file_name"], enough=480)
+        scale = image.shape[1] / record["width"]
+        for label in record["annotations"]:
+            traits = measure(image, tuple(np.multiply(label["bbox"], scale)))
+            objects.append(traits | {"size": traits["size"] / scale})
+    return usual_ranges(objects)
 
 
 def _earlier_model(options: Options) -> Path | None:

@@ -10,9 +10,7 @@ from synth.dataset import Sample
 Record = dict[str, Any]
 
 
-def to_records(samples: list[Sample], own_names: list[str], names: list[str]) -> list[Record]:
-    """Number the classes as in `names`, leaving out objects of any other."""
-    index_of = {own: names.index(name) for own, name in enumerate(own_names) if name in names}
+def to_records(samples: list[Sample]) -> list[Record]:
     return [
         {
             "file_name": str(sample.path.absolute()),
@@ -23,12 +21,11 @@ def to_records(samples: list[Sample], own_names: list[str], names: list[str]) ->
                 {
                     "bbox": annotation.box_xyxy,
                     "bbox_mode": BoxMode.XYXY_ABS,
-                    "category_id": index_of[annotation.class_index],
+                    "category_id": annotation.class_index,
                     "segmentation": [polygon.ravel() for polygon in annotation.polygons],
                     "iscrowd": int(annotation.crowd),
                 }
                 for annotation in sample.annotations
-                if annotation.class_index in index_of
             ],
         }
         for number, sample in enumerate(samples, 1)

@@ -14,6 +14,7 @@ from synth.errors import DecalError
 from synth.files import write_file
 from train import runs
 from train.budget import Budget
+from train.traits import Ranges
 
 Tensors = dict[str, torch.Tensor]
 THRESHOLD = 0.6
@@ -25,6 +26,7 @@ class RunState:
 
     names: list[str]
     sources: dict[str, Any]
+    traits: Ranges
     budget: Budget
     patience: int | None
     best_score: float = -1
@@ -57,6 +59,7 @@ def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) ->
         threshold=THRESHOLD,
         size_band=cfg.DECAL.SIZE_BAND,
         steps=state.budget.step,
+        traits=state.traits,
     ).write(folder)
 
 

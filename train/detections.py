@@ -15,6 +15,11 @@ _LONGEST_PICTURE = 2400
 _SHORTEST_PICTURE = 480
 
 
+def picture_scale(image: np.ndarray) -> float:
+    longest = max(image.shape[:2])
+    return min(max(longest, _SHORTEST_PICTURE), _LONGEST_PICTURE) / longest
+
+
 @dataclass(frozen=True, repr=False)
 class Detections:
     """Aligned arrays, best score first. In a notebook it shows the drawn picture."""
@@ -93,9 +98,7 @@ class Detections:
 
     def draw(self) -> np.ndarray:
         """The RGB picture with masks, boxes, names and scores, at 480 to 2,400 px."""
-        longest = max(self.image.shape[:2])
-        scale = float(np.clip(longest, _SHORTEST_PICTURE, _LONGEST_PICTURE)) / longest
-        return draw(self.image, self.to_annotations(), self.class_names, scale)
+        return draw(self.image, self.to_annotations(), self.class_names, picture_scale(self.image))
 
     def __repr__(self) -> str:
         found = (f"{name} {score:.2f}" for name, score in zip(self.names, self.scores, strict=True))

@@ -1,7 +1,7 @@
 """`Detector`: a trained model, ready to search images."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, overload
 
@@ -13,6 +13,7 @@ from synth.files import PathLike, existing, find_files
 from synth.images import IMAGE_SUFFIXES, ImageLike, open_image
 from train.detections import Detections
 from train.merge import merge_scales
+from train.onnx_model import OnnxNetwork
 from train.pyramid import Candidates, Network, Sighting, choose_scales, search
 from train.requirements import pick_device, require_detectron2
 from train.results import RESULTS_MARK
@@ -25,14 +26,20 @@ _TILES_HELD = 12
 class Detector:
     def __init__(self, network: Network, card: Card, folder: Path) -> None:
         self.network = network
+        self.card = card
         self.names = card.names
         self.threshold = card.threshold
         self.folder = folder
         self._band = card.size_band
 
     @classmethod
-    def load(cls, model: PathLike | None = None, device: str = "auto") -> "Detector":
-        """Load a model's folder, by default the newest in `runs/`. No network is needed."""
+    def load(cls, model: "PathLike | Detector | None" = None, device: str = "auto") -> "Detector":
+        """Load a model's folder or an ONNX file, by default the newest in `runs/`."""
+        if isinstance(model, Detector):
+            return model
+        if model is not None and Path(model).suffix.lower() == ".onnx":
+            exported = OnnxNetwork(path := existing(model, "Model"))
+            return cls(exported, exported.card, path)
         require_detectron2()
         folder = find_model(model)
         card = Card.read(folder)
@@ -73,6 +80,13 @@ class Detector:
                 if not isinstance(source, Path):
                     raise
                 warn(f"{error} It is left out.")
+
+    def proposals(self, source: ImageLike, count: int = 30) -> Detections:
+        """The RPN's best boxes over all scales, before any class is given to them."""
+        if not (propose := getattr(self.network, "proposals", None)):
+            raise DecalError("An ONNX model does not show its proposals. Load the model's folder.")
+        card = self.card.model_copy(update={"names": ["proposal"]})
+        return Detector(propose, card, self.folder).predict(source, threshold=0)[:count]
 
     def _checked(self, threshold: float | None) -> float:
         threshold = self.threshold if threshold is None else threshold
@@ -139,12 +153,12 @@ def _is_folder(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
 
 
-def list_inputs(sources: Any) -> list[Any]:
+def list_inputs(sources: Any, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Any]:
     """Replace each folder with its images, less the pictures that an earlier prediction drew."""
     inputs: list[Any] = []
     for source in sources if isinstance(sources, list | tuple) else [sources]:
         if isinstance(source, str | os.PathLike):
-            files = find_files(existing(source, "Input"), IMAGE_SUFFIXES, skip=RESULTS_MARK)
+            files = find_files(existing(source, "Input"), suffixes, skip=RESULTS_MARK)
             if not files:
                 raise DecalError(f"'{source}' holds no images.")
             inputs += files

@@ -2,16 +2,17 @@
 
 import train
 from synth.console import Command
+from synth.convert import add_selection_options
 from train.predict import add_model_options
 
 
 def main() -> None:
     command = Command("train.evaluate", __doc__)
     add = command.add_argument
-    add("dataset", metavar="DATASET", help="a COCO file, or its folder")
+    add("dataset", metavar="DATASET", help="a folder or an annotation file")
     add_model_options(command)
     add("--any-class", action="store_true", help="score finding the objects, whatever their class")
-    add("--split", metavar="NAME", help="train, val or test, where there are splits (default: val)")
+    add_selection_options(command, "val")
     command.run(lambda: train.evaluate_detector)
 
 

@@ -1,8 +1,12 @@
 """`evaluate_detector`: score a model on labelled images."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from synth.console import progress, say, say_table
 from synth.dataset import Annotation, Dataset, Sample
@@ -10,29 +14,54 @@ from synth.errors import DecalError
 from synth.files import PathLike
 from synth.formats import check_images, load_dataset
 from synth.images import open_image
+from train.advice import advise
+from train.analysis import Analysis
 from train.detector import Detector
+from train.merge import group_boxes
 from train.metrics import Scores, average_precision
-from train.requirements import require_detectron2
-from train.results import METRICS, result_folder, write_predictions
+from train.report import render_report
+from train.results import METRICS, REPORT, result_folder, write_predictions
+from train.traits import measure
 
 _LOWEST_SCORE = 0.01
+_ANY = "any class"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
+    """In a notebook it shows the report."""
+
     boxes: Scores
     masks: Scores | None
     """None unless both the labels and the model have masks."""
     synthetic: bool
+    names: list[str]
     truth: list[Sample]
     found: list[list[Annotation]]
-    """Each image's detections, down to a score of 0.01. Classes here and in `truth` are `names`."""
-    names: list[str]
+    """Each image's detections, down to a score of 0.01."""
+    analysis: Analysis
+    advice: list[str]
     folder: Path
 
+    def to_json(self) -> dict[str, Any]:
+        analysis = self.analysis
+        return {
+            "synthetic": self.synthetic,
+            "boxes": asdict(self.boxes),
+            "masks": self.masks and asdict(self.masks),
+            "threshold": analysis.threshold,
+            "precision": analysis.precision,
+            "recall": analysis.recall,
+            "best_f1": analysis.best_f1(),
+            "recall_by_size": analysis.recall_by_size(),
+            "advice": self.advice,
+        }
+
     def __repr__(self) -> str:
-        kind = "synthetic " * self.synthetic
-        return f"Evaluation({kind}box AP {self.boxes.ap:.1f}, {kind}box AP50 {self.boxes.ap50:.1f})"
+        return f"Evaluation({'synthetic ' * self.synthetic}box AP50 {self.boxes.ap50:.1f})"
+
+    def _repr_html_(self) -> str:
+        return render_report(self)
 
 
 def evaluate_detector(
@@ -42,96 +71,99 @@ def evaluate_detector(
     *,
     any_class: bool = False,
     split: str | None = None,
+    classes: str | Sequence[str] | None = None,
     device: str = "auto",
 ) -> Evaluation:
-    """Print AP and AP50, and write `metrics.json` and the scored `predictions.json`.
+    """Print AP and AP50, and write `report.html`, `metrics.json` and `predictions.json`.
 
     Classes are matched by name. The options are those of `python -m train.evaluate`.
     """
-    if isinstance(dataset, Detector):
-        raise DecalError("Give the data set first: evaluate_detector(dataset, detector).")
-    require_detectron2()
-    dataset = load_dataset(dataset, split, usual="val")
+    dataset = load_dataset(dataset, split, usual="val", classes=classes)
     check_images(dataset)
-    detector = model if isinstance(model, Detector) else Detector.load(model, device)
-    names = ["any class"] if any_class else detector.names
-    truth = _relabelled(dataset, names, any_class)
+    detector = Detector.load(model, device)
+    dataset = _in_the_models_classes(dataset, detector.names, any_class)
+    truth, names, with_masks = dataset.samples, dataset.names, dataset.has_masks
 
-    with_masks = dataset.has_masks
     with result_folder(out, detector.folder, "evaluate-", [s.path for s in truth]) as results:
-        found = []
+        predicted = []
+        traits: dict[int, dict[str, float]] = {}
         for sample in progress(truth, unit="image"):
-            detections = detector.detect(open_image(sample.path), _LOWEST_SCORE, masks=with_masks)
+            image = open_image(sample.path)
+            detections = detector.detect(image, _LOWEST_SCORE, masks=with_masks)
             with_masks = detections.box_masks is not None
-            found.append(detections.to_annotations())
-        write_predictions(
-            results,
-            detector.names,
-            [replace(s, annotations=a) for s, a in zip(truth, found, strict=True)],
-        )
+            predicted.append(replace(sample, annotations=detections.to_annotations()))
+            traits |= {id(label): measure(image, label.box_xyxy) for label in sample.annotations}
+        write_predictions(results, detector.names, predicted)
+        found = [sample.annotations for sample in predicted]
         if any_class:
-            found = [[replace(one, class_index=0) for one in image] for image in found]
-        boxes = average_precision(truth, found, names)
-        masks = average_precision(truth, found, names, masks=True) if with_masks else None
-        metrics = {
-            "synthetic": dataset.synthetic,
-            "boxes": asdict(boxes),
-            "masks": masks and asdict(masks),
-        }
-        results.write(METRICS, json.dumps(metrics, indent=2).encode())
-    evaluation = Evaluation(boxes, masks, dataset.synthetic, truth, found, names, results.root)
-    _report(evaluation)
+            found = [_as_one_class(image) for image in found]
+        analysis = Analysis(truth, found, detector.threshold)
+        evaluation = Evaluation(
+            average_precision(truth, found, names),
+            average_precision(truth, found, names, masks=True) if with_masks else None,
+            dataset.synthetic,
+            names,
+            truth,
+            found,
+            analysis,
+            advise(analysis, names, traits, detector.card.traits),
+            results.root,
+        )
+        results.write(METRICS, json.dumps(evaluation.to_json(), indent=2).encode())
+        results.write(REPORT, render_report(evaluation).encode(errors="replace"))
+    _print(evaluation)
     return evaluation
 
 
-def _relabelled(dataset: Dataset, names: list[str], any_class: bool) -> list[Sample]:
-    """The samples with classes numbered as `names`, less the objects of any other."""
-    index_of = {
-        own: 0 if any_class else names.index(name)
-        for own, name in enumerate(dataset.names)
-        if any_class or name in names
-    }
-    present = {
-        a.class_index for sample in dataset.samples for a in sample.annotations if not a.crowd
-    }
+def _as_one_class(found: list[Annotation]) -> list[Annotation]:
+    """Guesses at one object's class become one detection, as sure as they are together."""
+    boxes, scores = (
+        np.reshape([a.box_xyxy for a in found], (-1, 4)),
+        np.array([a.score for a in found]),
+    )
+    leaders = group_boxes(boxes, scores, np.zeros(len(found)))
+    return [
+        replace(found[row], class_index=0, score=min(1, float(scores[leaders == row].sum())))
+        for row in np.unique(leaders)
+    ]
+
+
+def _in_the_models_classes(dataset: Dataset, names: list[str], any_class: bool) -> Dataset:
+    present = dataset.labelled_names
     if not present:
         raise DecalError(f"'{dataset.path}' has no labelled objects to score against.")
-    unknown = ", ".join(dataset.names[own] for own in sorted(present - set(index_of))[:20])
-    if not present & set(index_of):
+    if any_class:
+        renamed = Dataset(
+            dataset.path, [_ANY] * len(dataset.names), dataset.samples, dataset.synthetic
+        )
+        return renamed.renumbered([_ANY])
+    unknown = ", ".join(sorted(present - set(names))[:20])
+    if present.isdisjoint(names):
         raise DecalError(
             f"The model knows {', '.join(names[:20])}, but the data set has {unknown}. "
             "Classes are matched by name; --any-class ignores them."
         )
     if unknown:
         say(f"Not scored, as the model has no such class: {unknown}.")
-    return [
-        replace(
-            sample,
-            annotations=[
-                replace(annotation, class_index=index_of[annotation.class_index])
-                for annotation in sample.annotations
-                if annotation.class_index in index_of
-            ],
-        )
-        for sample in dataset.samples
-    ]
+    return dataset.renumbered(names)
 
 
-def _report(evaluation: Evaluation) -> None:
+def _print(evaluation: Evaluation) -> None:
     kinds = {"box": evaluation.boxes} | ({"mask": evaluation.masks} if evaluation.masks else {})
-    label = "synthetic " * evaluation.synthetic
+    label, analysis = "synthetic " * evaluation.synthetic, evaluation.analysis
     say_table(
         ["class", *(f"{label}{kind} {metric}" for kind in kinds for metric in ("AP", "AP50"))],
         (
-            [
-                name,
-                *(f"{value:.1f}" for scores in kinds.values() for value in scores.per_class[name]),
-            ]
+            [name, *(f"{value:.1f}" for one in kinds.values() for value in one.per_class[name])]
             for name in evaluation.boxes.per_class
         ),
     )
     for kind, scores in kinds.items():
         say(f"{label}{kind} AP {scores.ap:.1f}, AP50 {scores.ap50:.1f}")
+    say(
+        f"{label}precision {analysis.precision:.2f} and recall {analysis.recall:.2f} "
+        f"at the threshold of {analysis.threshold}"
+    )
     if evaluation.synthetic:
         say("These scores are synthetic: they show that training works, not how it does on photos.")
-    say(f"{len(evaluation.truth)} images. The results are in '{evaluation.folder}'.")
+    say(f"{len(evaluation.truth)} images. Open '{evaluation.folder / REPORT}'.")

@@ -2,13 +2,14 @@
 
 import train
 from synth.console import Command
+from synth.convert import add_selection_options
 
 
 def main() -> None:
     command = Command("train.finetune", __doc__)
     add = command.add_argument
     add("--data", metavar="DATASET", action="append", help="may be repeated (default: generated)")
-    add("--split", metavar="NAME", help="the split of --data to train on (default: train)")
+    add_selection_options(command, "train")
     add("--val", metavar="DATASET", help="validate on this (default: a few held-out images)")
     add("--out", metavar="DIR", help="a new or empty folder (default: the next runs/NNN)")
     add("--resume", action="store_true", help="go on with --out, or the newest unfinished run")

@@ -15,7 +15,6 @@ from train.engine import Trainer
 from train.validation import Validator
 
 _LOG_STEPS = 20
-_CHECKS = 6
 _CHECKPOINT_SECONDS = 20
 _NOISE = 1.5
 """The points of AP by which earlier weights must win: later ones have had more training."""
@@ -29,7 +28,7 @@ class Progress(HookBase):
     def __init__(self, folder: Path) -> None:
         PathManager.set_logging(False)  # iopath's telemetry fails, and prints a traceback.
         self._writers = [
-            JSONWriter(str(folder / "log.jsonl"), _LOG_STEPS),
+            JSONWriter(str(folder / runs.LOG), _LOG_STEPS),
             TensorboardXWriter(str(folder / "tensorboard"), _LOG_STEPS),
         ]
 
@@ -59,12 +58,12 @@ class Keeper(HookBase):
 
     trainer: Trainer
 
-    def __init__(self, folder: Path, validator: Validator | None, synthetic: bool) -> None:
+    def __init__(self, folder: Path, validator: Validator | None, label: str) -> None:
         self._folder, self._validator = folder, validator
-        self._label = "Synthetic validation" if synthetic else "Validation"
+        self._label = label
 
     def before_train(self) -> None:
-        self._checks_done = int(self.trainer.state.budget.progress * _CHECKS)
+        self._checks_done = int(self.trainer.state.budget.progress * self.trainer.cfg.DECAL.CHECKS)
         self._first_step = self.trainer.state.budget.step
         self._checkpoint()
 
@@ -75,7 +74,7 @@ class Keeper(HookBase):
         trainer, state = self.trainer, self.trainer.state
         if state.budget.step - self._first_step <= 2:  # Until a check has been timed, guess.
             trainer.reserve = 3 + 5 * (time.monotonic() - self._step_began)
-        due = int(state.budget.progress * _CHECKS)
+        due = int(state.budget.progress * self.trainer.cfg.DECAL.CHECKS)
         # A check costs about five steps, so a very short run has its last one only.
         worthwhile = state.budget.step >= 15 * due
         if (

@@ -14,19 +14,19 @@ import torch
 from detectron2.config import CfgNode
 
 from synth.console import say
-from synth.dataset import Dataset
 from synth.errors import DecalError
-from synth.files import PathLike, locked, next_folder, require_empty
+from synth.files import locked, next_folder, require_empty
 from synth.workers import keep_freed_memory
 from train import runs
-from train.assembly import assemble
+from train.assembly import assemble, measure_traits
 from train.checkpoint import RunState, Tensors, read_checkpoint, save_config
 from train.config import read_config
 from train.corpus import Corpus, load_corpus
+from train.curves import plot_curves
 from train.engine import Trainer
 from train.hooks import Keeper, Progress
 from train.network import build_network
-from train.options import Request
+from train.options import Request, Sources
 from train.validation import Validator
 
 
@@ -61,7 +61,8 @@ def lead(request: Request, brief: Callable[[Briefing], None]) -> Path:
         brief(Briefing(cfg, corpus, state, trainer.tensors()))
 
         validator = Validator(cfg, trainer.model, corpus.names) if corpus.val else None
-        trainer.register_hooks([Keeper(folder, validator, corpus.synthetic_val), Progress(folder)])
+        label = "Synthetic validation" if corpus.synthetic_val else "Validation"
+        trainer.register_hooks([Keeper(folder, validator, label), Progress(folder)])
         images = sum(map(len, corpus.train.values()))
         say(
             f"Training on {images} images of {len(corpus.names)} classes, "
@@ -69,6 +70,7 @@ def lead(request: Request, brief: Callable[[Briefing], None]) -> Path:
         )
         with _stop_on_interrupt(trainer):
             trainer.run()
+        plot_curves(folder / runs.LOG, folder / "curves.png", label)
     if trainer.interrupted:
         say(f"The model so far is in '{folder}'. --resume goes on from here.")
         raise KeyboardInterrupt
@@ -92,15 +94,17 @@ def follow(briefing: Briefing, threads: int) -> bool:
 
 
 def _fresh(request: Request) -> tuple[Trainer, Corpus]:
-    if not request.data and not any(Path("generated").glob("[!.]*")):
+    sources, options = request.sources, request.options
+    if not sources.data and not any(Path("generated").glob("[!.]*")):
         raise DecalError(
             "No data set in 'generated'. Run 'python -m synth.generate', or give --data."
         )
-    corpus = load_corpus(request.data or ["generated"], request.val, request.split)
+    sources = replace(sources, data=sources.data or ["generated"])
+    corpus = load_corpus(sources)
     corpus.register()
-    cfg, model = assemble(request.options, corpus, request.device)
+    cfg, model = assemble(options, corpus, request.device)
     state = RunState(
-        corpus.names, corpus.sources, request.options.budget(), request.options.patience
+        corpus.names, sources.to_json(), measure_traits(corpus), options.budget(), options.patience
     )
     return Trainer(cfg, model, state, request.started), corpus
 
@@ -108,14 +112,11 @@ def _fresh(request: Request) -> tuple[Trainer, Corpus]:
 def _resumed(request: Request, folder: Path) -> tuple[Trainer, Corpus]:
     """The saved model and settings go on. Only the budget and the data's location can change."""
     tensors, state = read_checkpoint(folder)
-    sources = state.sources
-    corpus = load_corpus(
-        request.data or sources["data"], request.val or sources["val"], request.split
-    )
+    state.sources |= {key: value for key, value in request.sources.to_json().items() if value}
+    corpus = load_corpus(Sources(**state.sources))
     if corpus.names != state.names:
         raise DecalError(f"The data's classes are no longer those that '{folder}' was started on.")
     corpus.register()
-    state.sources = corpus.sources
     if request.options.minutes or request.options.iterations:
         total = request.options.budget()
         state.budget = replace(state.budget, seconds=total.seconds, iterations=total.iterations)

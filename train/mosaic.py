@@ -18,7 +18,7 @@ from train.views import Source, View
 
 PADDING = (124, 116, 104)
 _LEAST_VISIBLE = 0.5
-_MOST_ENLARGED = 2.0
+_MOST_ENLARGED = 3.0
 
 
 @dataclass

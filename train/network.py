@@ -7,16 +7,15 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.modeling import build_model
-from detectron2.structures import Instances
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-import train.modeling  # noqa: F401
 from synth.errors import DecalError, brief
 from train import runs
 from train.config import read_config
 from train.loader import image_tensor
+from train.modeling.inference import detect, propose, segment
 from train.pyramid import Candidates
 
 
@@ -41,19 +40,46 @@ class TorchNetwork:
         return cls(cfg, model.eval())
 
     @torch.no_grad()
+    def proposals(self, rgb: np.ndarray) -> Candidates:
+        found = propose(self.model, image_tensor(rgb, self.cfg))[1].to("cpu")
+        scores = found.objectness_logits.sigmoid().numpy()
+        return Candidates(
+            found.proposal_boxes.tensor.numpy(), scores, np.zeros(len(found), int), None
+        )
+
+    @torch.no_grad()
     def __call__(self, rgb: np.ndarray) -> Candidates:
         """Masks wait until they are asked for, as most candidates don't survive merging."""
-        model, heads = self.model, self.model.roi_heads
-        images = model.preprocess_image([{"image": image_tensor(rgb, self.cfg)}])
-        features = model.backbone(images.tensor)
-        proposals, _ = model.proposal_generator(images, features)
-        found: Instances = heads._forward_box(features, proposals)[0]
+        features, proposals = propose(self.model, image_tensor(rgb, self.cfg))
+        boxes, scores, classes = detect(self.model, features, proposals)
 
         @torch.no_grad()
         def masks(rows: np.ndarray) -> np.ndarray:
-            (chosen,) = heads.forward_with_given_boxes(features, [found[torch.from_numpy(rows)]])
-            return (chosen.pred_masks[:, 0] * 255).round().byte().cpu().numpy()
+            chosen = torch.from_numpy(rows)
+            probabilities = segment(self.model, features, boxes[chosen], classes[chosen])
+            return (probabilities * 255).round().byte().cpu().numpy()
 
-        arrays = (found.pred_boxes.tensor, found.scores, found.pred_classes)
-        boxes, scores, classes = (array.cpu().numpy() for array in arrays)
-        return Candidates(boxes, scores, classes, masks if heads.mask_on else None)
+        return Candidates(
+            boxes.cpu().numpy(),
+            scores.cpu().numpy(),
+            classes.cpu().numpy(),
+            masks if self.cfg.MODEL.MASK_ON else None,
+        )
+
+
+class Traceable(nn.Module):
+    """From RGB uint8 (height, width, 3) to boxes, scores, classes and any masks, as tensors."""
+
+    def __init__(self, network: TorchNetwork) -> None:
+        super().__init__()
+        self.model, self._cfg = network.model, network.cfg
+
+    def forward(self, rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        image = rgb.permute(2, 0, 1).float()
+        features, proposals = propose(
+            self.model, image.flip(0) if self._cfg.INPUT.FORMAT == "BGR" else image
+        )
+        boxes, scores, classes = detect(self.model, features, proposals)
+        if not self._cfg.MODEL.MASK_ON:
+            return boxes, scores, classes
+        return boxes, scores, classes, segment(self.model, features, boxes, classes)

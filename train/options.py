@@ -1,6 +1,7 @@
 """The options of a training run, checked before anything slow begins."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,18 +45,30 @@ class Options:
         return Budget(None if self.iterations else 60 * (self.minutes or _MINUTES), self.iterations)
 
 
+@dataclass(frozen=True)
+class Sources:
+    data: Sequence[PathLike | Dataset]
+    val: PathLike | Dataset | None = None
+    split: str | None = None
+    classes: str | Sequence[str] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """The same sources, as they are found from any working directory."""
+        paths = [
+            None if path is None else str(Path(os.fspath(path)).expanduser().absolute())
+            for path in (self.val, *self.data)
+        ]
+        return {"val": paths[0], "data": paths[1:], "split": self.split, "classes": self.classes}
+
+
 @dataclass
 class Request:
     """A call to `finetune_detector`, with its folder and device resolved."""
 
-    data: list[PathLike | Dataset]
-    val: PathLike | Dataset | None
-    split: str | None
+    sources: Sources
     folder: Path | None
     resume: bool
     options: Options
     device: str
     threads: int
     started: float
-
-

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from synth.dataset import Sample
+from synth.dataset import Dataset, Sample
 from synth.errors import DecalError
 from synth.files import PathLike, locked, next_folder
 from synth.formats import coco
@@ -12,7 +13,7 @@ from synth.images import IMAGE_SUFFIXES
 from synth.ledger import Ledger
 
 PREDICTIONS = "predictions.json"
-METRICS = "metrics.json"
+METRICS, REPORT, TABLE = "metrics.json", "report.html", "detections.csv"
 RESULTS_MARK = ".results"
 """A folder with this file holds drawn pictures, which are no input for a later prediction."""
 
@@ -22,23 +23,21 @@ def result_folder(
     out: PathLike | None, model: Path, prefix: str, inputs: list[Path]
 ) -> Iterator[Ledger]:
     """Hold `out`, cleared of earlier results, or else a new folder inside the model's."""
-    folder = next_folder(model, prefix) if out is None else Path(out).expanduser()
+    home = model if model.is_dir() else model.parent
+    folder = next_folder(home, prefix) if out is None else Path(out).expanduser()
     if folder.resolve() in {parent.resolve() for parent in {path.parent for path in inputs}}:
         raise DecalError(f"--out '{out}' holds input images. Give a separate folder.")
     with locked(folder):
         ledger = Ledger(folder)
-        pictures = (p.name for p in folder.glob("[!.]*") if p.suffix.lower() in IMAGE_SUFFIXES)
-        ledger.refuse_others([PREDICTIONS, METRICS, *pictures])
+        pictures = (
+            p.name for p in folder.glob("[!.]*") if p.suffix.lower() in IMAGE_SUFFIXES | {".mp4"}
+        )
+        ledger.refuse_others([PREDICTIONS, METRICS, REPORT, TABLE, *pictures])
         ledger.clear()
         (folder / RESULTS_MARK).touch()
         yield ledger
 
 
 def write_predictions(ledger: Ledger, names: list[str], samples: list[Sample]) -> None:
-    images = ((str(sample.path.absolute()), sample.size_wh) for sample in samples)
-    annotations = (
-        coco.encode_annotation(annotation, image_id)
-        for image_id, sample in enumerate(samples, 1)
-        for annotation in sample.annotations
-    )
-    ledger.write(PREDICTIONS, coco.stream(names, images, annotations, {}))
+    located = [replace(sample, path=sample.path.absolute()) for sample in samples]
+    ledger.write(PREDICTIONS, coco.encode(Dataset(ledger.root, names, located)))

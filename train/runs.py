@@ -11,6 +11,7 @@ from synth.files import PathLike, existing, write_file
 FORMAT_VERSION = 1
 RUNS = Path("runs")
 CARD, CONFIG, WEIGHTS = "model.json", "config.yaml", "model.safetensors"
+LOG = "log.jsonl"
 CHECKPOINT = "checkpoint.safetensors"
 """Present only while a run is unfinished."""
 
@@ -26,17 +27,22 @@ class Card(_Versioned):
     threshold: float = Field(ge=0, le=1)
     size_band: tuple[float, float]
     steps: int = 0
+    traits: dict[str, tuple[float, float]] = {}
+    """The usual range of the training objects' size, brightness and contrast."""
 
     @classmethod
     def read(cls, folder: Path) -> "Card":
-        path = folder / CARD
+        return cls.parse((folder / CARD).read_bytes(), folder / CARD)
+
+    @classmethod
+    def parse(cls, text: str | bytes, path: Path) -> "Card":
         try:
-            version = _Versioned.model_validate_json(path.read_bytes()).format_version
+            version = _Versioned.model_validate_json(text).format_version
             if version != FORMAT_VERSION:
                 raise DecalError(
                     f"'{path}' has format {version}; this Decal reads {FORMAT_VERSION}."
                 )
-            card = cls.model_validate_json(path.read_bytes())
+            card = cls.model_validate_json(text)
         except ValidationError as error:
             first = error.errors()[0]
             where = "".join(f"{part}: " for part in first["loc"])

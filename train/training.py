@@ -11,7 +11,7 @@ from synth.errors import DecalError, check_number
 from synth.files import PathLike, require_empty
 from synth.workers import usable_cores
 from train.detector import Detector
-from train.options import Options, Request
+from train.options import Options, Request, Sources
 from train.requirements import pick_device, require_detectron2
 from train.runs import CHECKPOINT, find_unfinished
 from train.team import helpers
@@ -36,6 +36,7 @@ def finetune_detector(
     zoo: str | None = None,
     weights: PathLike | None = None,
     split: str | None = None,
+    classes: str | Sequence[str] | None = None,
     settings: dict[str, Any] | Iterable[tuple[str, Any]] = (),
 ) -> Detector:
     """Train for `minutes` (10 by default) or `iterations`, and return the saved model.
@@ -49,9 +50,7 @@ def finetune_detector(
     )
     workers = usable_cores() if workers is None else workers
     check_number("--workers", workers, 1, 1024, whole=True)
-    sources: list[Data] = (
-        [data] if isinstance(data, str | Dataset | os.PathLike) else list(data or [])
-    )
+    sets: list[Data] = [data] if isinstance(data, str | Dataset | os.PathLike) else list(data or [])
     if resume:
         folder: Path | None = find_unfinished(out)
     elif folder := None if out is None else Path(out).expanduser():
@@ -61,7 +60,15 @@ def finetune_detector(
             )
         require_empty(folder)
 
-    request = Request(sources, val, split, folder, resume, options, pick_device(device), workers, started)
+    request = Request(
+        Sources(sets, val, split, classes),
+        folder,
+        resume,
+        options,
+        pick_device(device),
+        workers,
+        started,
+    )
     if "TORCHELASTIC_RUN_ID" in os.environ:
         from train.torchrun import train_as_rank
 

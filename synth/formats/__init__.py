@@ -1,68 +1,92 @@
-"""Reading data sets from files."""
+"""Reading data sets. A format is a module with `discover` and, if it is written, `write`."""
 
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from synth.console import warn
-from synth.dataset import Dataset
+from synth.dataset import Dataset, Sample
 from synth.errors import DecalError, check_choice
 from synth.files import PathLike, existing
-from synth.formats import coco
+from synth.formats import coco, gtsdb, svhn, voc, yolo
+from synth.formats.parts import SPLIT_NAMES, Part
 from synth.images import image_size_wh
 
-_SPLIT_NAMES = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+_READERS = (coco, yolo, voc, svhn, gtsdb)
 
 
 def load_dataset(
-    source: PathLike | Dataset, split: str | None = None, *, usual: str = "train"
+    source: PathLike | Dataset,
+    split: str | None = None,
+    *,
+    usual: str | None = "train",
+    classes: str | Sequence[str] | None = None,
 ) -> Dataset:
-    """Read a COCO file, or the folder that holds it. Images aren't opened: see `check_images`.
+    """Read an annotation file or a folder, in any format. `check_images` checks its images.
 
-    Where the folder has splits, `split` is read, or else the `usual` one.
+    Where there are splits, `split` is read, or else the `usual` one. None reads each image once.
     """
     if isinstance(source, Dataset) and split is None:
-        return source
-    dataset = coco.read(_annotation_file(existing(source, "Data set"), split, usual))
-    dataset.names = [unicodedata.normalize("NFC", name) for name in dataset.names]
-    _clean(dataset)
-    return dataset
+        dataset = source
+    else:
+        path = existing(source, "Data set")
+        parts = _choose(path, _discover(path), split, usual)
+        dataset = _joined([(part.split, part.read()) for part in parts])
+        dataset.path = path
+        _clean(dataset)
+    return dataset.renumbered(select_names(dataset.names, classes))
 
 
-def _annotation_file(path: Path, split: str | None, usual: str) -> Path:
-    found = [path]
-    if path.is_dir():
-        found = [path / "annotations.json"]
-        if not found[0].exists():
-            if (path / ".decal").is_dir():
-                raise DecalError(f"'{path}' is unfinished. Run the same generate command again.")
-            files = [*path.glob("[!.]*.json"), *path.glob("[!.]*/[!.]*.json")]
-            found = sorted(file for file in files if file.stat().st_size and _is_coco(file))
-    if not found:
-        raise DecalError(f"'{path}' holds no COCO annotation file.")
-    if len(found) == 1 and split is None:
-        return found[0]
-    splits = [_split_of(file.relative_to(path)) for file in found]
-    wanted = _SPLIT_NAMES.get(split or usual, split)
-    if not any(splits) and split:
+def select_names(names: list[str], classes: str | Sequence[str] | None) -> list[str]:
+    """Each name once: all of them, or those in `classes`, which may be separated by commas."""
+    if isinstance(classes, str):
+        classes = [unicodedata.normalize("NFC", name.strip()) for name in classes.split(",")]
+    for name in classes or []:
+        check_choice("class", name, names)
+    return list(dict.fromkeys(classes or names))
+
+
+def _discover(path: Path) -> list[Part]:
+    if (path / ".decal").is_dir() and not (path / "annotations.json").exists():
+        raise DecalError(f"'{path}' is unfinished. Run the same generate command again.")
+    for reader in _READERS:
+        if parts := reader.discover(path):
+            return parts
+    raise DecalError(f"'{path}' holds no COCO, YOLO, VOC, GTSDB or SVHN annotations.")
+
+
+def _choose(path: Path, parts: list[Part], split: str | None, usual: str | None) -> list[Part]:
+    splits = [part.split for part in parts]
+    if split is None and len(parts) == 1:
+        return parts
+    if split and not any(splits):
         raise DecalError(f"'{path}' has no splits, so --split {split} can't apply.")
-    if not any(splits) or splits.count(wanted) > 1:
+    wanted = SPLIT_NAMES.get(split, split) if split else usual
+    if len(set(splits)) < len(splits):
         raise DecalError(
-            f"'{path}' holds several annotation files. Give one, such as '{found[0]}'."
+            f"'{path}' holds several data sets. Give one, such as '{parts[0].origin}'."
         )
+    if wanted is None:
+        return parts
     check_choice(f"split of '{path}'", wanted, [name for name in splits if name])
-    return found[splits.index(wanted)]
+    return [parts[splits.index(wanted)]]
 
 
-def _is_coco(path: Path) -> bool:
-    return b'"categories"' in path.read_bytes().replace(b"\0", b"")
-
-
-def _split_of(relative: Path) -> str | None:
-    words = "".join(c if c.isalpha() else " " for c in str(relative).lower()).split()
-    return next((_SPLIT_NAMES[word] for word in words if word in _SPLIT_NAMES), None)
+def _joined(parts: list[tuple[str | None, Dataset]]) -> Dataset:
+    """Classes are matched by name. An image that is in several splits stays in the first."""
+    for _, part in parts:
+        part.names = [unicodedata.normalize("NFC", name) for name in part.names]
+    names = list(dict.fromkeys(name for _, part in parts for name in part.names))
+    samples: list[Sample] = []
+    for split, part in parts:
+        earlier = {sample.path for sample in samples}
+        fresh = (sample for sample in part.renumbered(names).samples if sample.path not in earlier)
+        samples += (replace(sample, split=split) for sample in fresh)
+    return Dataset(parts[0][1].path, names, samples, all(part.synthetic for _, part in parts))
 
 
 def _clean(dataset: Dataset) -> None:

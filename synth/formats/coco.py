@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,25 @@ import orjson
 from synth.dataset import Annotation, Dataset, Sample
 from synth.errors import DecalError
 from synth.formats.locate import ImageFinder
+from synth.formats.parts import Part, split_named_in
 from synth.outline import decode_rle, mask_to_polygons
+
+
+def discover(path: Path) -> list[Part]:
+    files = (
+        [path]
+        if path.suffix.lower() == ".json" and path.is_file()
+        else [*path.glob("annotations.json")]
+    )
+    if not files:
+        others = sorted([*path.glob("[!.]*.json"), *path.glob("[!.]*/[!.]*.json")])
+        files = [file for file in others if _looks_like_coco(file)]
+    return [Part(split_named_in(f.relative_to(path)), f, partial(read, f)) for f in files]
+
+
+def _looks_like_coco(path: Path) -> bool:
+    content = path.read_bytes().replace(b"\0", b"")
+    return b'"categories"' in content and b'"images"' in content
 
 
 def _compact(record: dict[str, Any]) -> dict[str, Any]:
@@ -122,11 +141,11 @@ def class_index_of(encoded: bytes) -> int:
 
 def stream(
     names: list[str],
-    images: Iterable[tuple[str, tuple[int, int]]],
+    images: Iterable[Sample],
     annotations: Iterable[bytes],
     info: dict[str, Any],
 ) -> Iterator[bytes]:
-    """A COCO file in pieces, from (file name, size) pairs and encoded annotations."""
+    """A COCO file in pieces, from encoded labels. Paths are written as they are."""
     categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
     head = {
         "info": {"description": "Made with Decal", **info},
@@ -134,10 +153,34 @@ def stream(
         "categories": categories,
     }
     yield json.dumps(head)[:-1].encode() + b', "images": ['
-    for number, (file_name, (width, height)) in enumerate(images, 1):
-        image = {"id": number, "file_name": file_name, "width": width, "height": height}
+    for number, sample in enumerate(images, 1):
+        width, height = sample.size_wh
+        image = {
+            "id": number,
+            "file_name": sample.path.as_posix(),
+            "width": width,
+            "height": height,
+        }
+        image |= {"page": sample.page} if sample.page else {}
         yield b"%s\n%s" % (b"," * (number > 1), json.dumps(image).encode())
     yield b'\n], "annotations": ['
     for number, encoded in enumerate(annotations, 1):
         yield b'%s\n{"id":%d,%s' % (b"," * (number > 1), number, encoded[1:])
     yield b"\n]}\n"
+
+
+def encode(dataset: Dataset) -> Iterator[bytes]:
+    annotations = (
+        encode_annotation(annotation, image_id)
+        for image_id, sample in enumerate(dataset.samples, 1)
+        for annotation in sample.annotations
+    )
+    return stream(dataset.names, dataset.samples, annotations, {"synthetic": dataset.synthetic})
+
+
+def image_folder(sample: Sample) -> str:
+    return "images"
+
+
+def write(dataset: Dataset) -> Iterator[tuple[str, bytes]]:
+    yield "annotations.json", b"".join(encode(dataset))

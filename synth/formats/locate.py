@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from synth.console import warn
 from synth.files import find_files
 from synth.images import IMAGE_SUFFIXES
 
@@ -40,3 +41,18 @@ class ImageFinder:
             if len(matches := self._by_stem.get(_key(name), [])) == 1:
                 return matches[0]
         return self._folders[0].joinpath(*parts)
+
+
+def photos_beside(labels: Path) -> dict[str, Path]:
+    """The images in a label file's folder and in its `images/`, by stem."""
+    files = (file for pattern in ("[!.]*", "images/[!.]*") for file in labels.parent.glob(pattern))
+    return {file.stem: file for file in sorted(files) if file.suffix.lower() in IMAGE_SUFFIXES}
+
+
+def warn_of_absent(labels: Path, absent: set[str]) -> None:
+    """A benchmark's one label file covers all its photos, of which people often keep some."""
+    if absent:
+        warn(
+            f"'{labels}' names {len(absent)} absent photos, such as {min(absent)}. "
+            "They are left out."
+        )

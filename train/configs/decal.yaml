@@ -9,5 +9,6 @@ TILES: 9.5              # Its mean number of tiles.
 BACKGROUND_TILES: 0.2   # The share of tiles that are cut anywhere, not around an object.
 SIZE_BAND: [18.0, 110.0]  # Objects are trained on at these sizes: sqrt(width * height), in px.
 MASKS_PER_IMAGE: 3
+CHECKS: 6               # Validations in a run.
 MUON: true
 BACKBONE_LR: 0.008      # As a share of each row of weights' own magnitude.

@@ -12,16 +12,12 @@ from detectron2.modeling import (
     StandardROIHeads,
 )
 from detectron2.modeling.roi_heads import MaskRCNNConvUpsampleHead
-from detectron2.structures import Instances
+from detectron2.structures import Boxes, Instances
 from torch import nn
 from torch.nn import functional
 
 from train.modeling.backbone import PIXELS
 from train.modeling.pooling import GatherPooler
-
-_FAINTEST_LOGIT = -3.0
-_SURE = 0.6
-"""The objectness, which estimates IoU, from which a proposal's score is not lowered."""
 
 
 @ROI_BOX_HEAD_REGISTRY.register()
@@ -103,20 +99,11 @@ class LightROIHeads(StandardROIHeads):
             )
         return {**arguments, "masks_per_image": cfg.DECAL.MASKS_PER_IMAGE}
 
-    def _forward_box(self, features: dict[str, torch.Tensor], proposals: list[Instances]) -> Any:
-        if self.training:
-            return super()._forward_box(features, proposals)
-        proposals = [one[one.objectness_logits > _FAINTEST_LOGIT] for one in proposals]
-        levels = [features[name] for name in self.box_in_features]
-        pooled = self.box_pooler(levels, [one.proposal_boxes for one in proposals])
-        found, rows = self.box_predictor.inference(
-            self.box_predictor(self.box_head(pooled)), proposals
-        )
-        # The box head sees few negatives and the RPN sees them all, so its doubt counts too.
-        for instances, chosen, one in zip(found, rows, proposals, strict=True):
-            objectness = one.objectness_logits[chosen].sigmoid()
-            instances.scores = instances.scores * (objectness / _SURE).clamp(max=1).sqrt()
-        return found
+    def pool_for_masks(
+        self, features: dict[str, torch.Tensor], boxes: list[Boxes]
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        pooled = self.mask_pooler([features[name] for name in self.mask_in_features], boxes)
+        return pooled, self.pixel_pooler([features[PIXELS]], boxes)
 
     def _forward_mask(self, features: dict[str, torch.Tensor], instances: list[Instances]) -> Any:
         if not self.mask_on:
@@ -125,8 +112,7 @@ class LightROIHeads(StandardROIHeads):
             instances = [one[: self._masks_per_image] for one in instances]
             instances = [one[self._has_mask(one)] for one in instances]
         boxes = [one.proposal_boxes if self.training else one.pred_boxes for one in instances]
-        pooled = self.mask_pooler([features[name] for name in self.mask_in_features], boxes)
-        return self.mask_head((pooled, self.pixel_pooler([features[PIXELS]], boxes)), instances)
+        return self.mask_head(self.pool_for_masks(features, boxes), instances)
 
     def _has_mask(self, proposals: Instances) -> torch.Tensor:
         """An object that is labelled with a box alone teaches the mask head nothing."""

@@ -1,0 +1,126 @@
+"""Speed as ratios to other tools, each measured in this one run. Keep the machine quiet."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from synth import generate_dataset
+from synth.console import Command, say_table
+from synth.errors import check_choice
+from synth.files import existing
+from synth.images import encode_jpeg, open_image, resize, scaled_size_wh
+from synth.workers import usable_cores
+from train import Detector, finetune_detector
+
+Row = tuple[str, float, str, float]
+"""Our work and its rate, and the baseline and its rate, in images a second."""
+_BASELINE_IMAGES = 300
+_STEPS = 60
+
+
+def _rate(count: int, work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return count / (time.perf_counter() - began)
+
+
+def _command_rate(count: int, *arguments: object) -> float:
+    line = [sys.executable, *map(str, arguments), "--limit", str(count)]
+    return _rate(count, lambda: subprocess.run(line, check=True, capture_output=True))
+
+
+def generation(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
+    templates, photos = shared / "data/logos/templates", shared / "data/backgrounds"
+    ours = ["-m", "synth.generate", "--templates", templates, "--backgrounds", photos, "--out"]
+    plain = _command_rate(3000, *ours, scratch / "plain", "--recipe", "plain")
+    default = _command_rate(2000, *ours, scratch / "default")
+    script = shared / "tools/plain_recipe.py"
+    tutorial = _command_rate(
+        _BASELINE_IMAGES, script, templates, photos, scratch / "tutorial", "--format=jpg"
+    )
+    files = sorted((scratch / "plain/images").iterdir())[:_BASELINE_IMAGES]
+    floor = _rate(len(files), lambda: [encode_jpeg(open_image(file)) for file in files])
+    yield "generate, plain", plain, "plain_recipe.py", tutorial
+    yield "generate, default", default, "plain_recipe.py", tutorial
+    yield (
+        "generate, plain",
+        plain,
+        "JPEG decoding and encoding on all cores",
+        floor * usable_cores(),
+    )
+
+
+def training(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
+    from benchmarks import stock
+
+    data = shared / "data"
+    dataset = generate_dataset(
+        data / "logos/templates", data / "backgrounds", scratch / "data", limit=200
+    )
+    detector = finetune_detector(
+        dataset,
+        out=scratch / "model",
+        iterations=stock.WARM_UP_STEPS + _STEPS,
+        settings={"DECAL.CHECKS": 1},
+    )
+    cfg = detector.network.cfg  # type: ignore[attr-defined]
+    first, *_, last, _ = (
+        EventAccumulator(str(detector.folder / "tensorboard")).Reload().Scalars("lr")
+    )
+    ours = (last.step - first.step) * cfg.SOLVER.IMS_PER_BATCH / (last.wall_time - first.wall_time)
+    theirs = stock.training_rate(detector.folder, dataset.path, cfg.MODEL.DEVICE, _STEPS // 2)
+    yield f"train, {cfg.MODEL.DEVICE}", ours, "stock trainer, loader and layers", theirs
+
+
+def prediction(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
+    from benchmarks import stock
+
+    def at_800(image: np.ndarray) -> np.ndarray:
+        return resize(image, scaled_size_wh(image, 800 / max(image.shape[:2])))
+
+    photos = [
+        at_800(open_image(path)) for path in sorted((shared / "data/logos/images").iterdir())[::8]
+    ]
+    rates = []
+    for predict, count in (
+        (Detector.load(model, "cpu").predict, len(photos)),
+        (stock.tutorial_predictor(), 4),
+    ):
+        predict(photos[0])
+        rates.append(_rate(count, lambda: list(map(predict, photos[:count]))))  # noqa: B023
+    yield "Detector.predict", rates[0], "DefaultPredictor, mask_rcnn_R_50_FPN_3x", rates[1]
+
+
+PARTS = {part.__name__: part for part in (generation, prediction, training)}
+
+
+def measure(shared: str, parts: list[str] | None = None, model: str | None = None) -> None:
+    root, rows = existing(shared, "Folder"), []
+    for name in parts or []:
+        check_choice("part", name, PARTS)
+    for name in parts or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            for work, ours, baseline, theirs in PARTS[name](root, Path(scratch), model):
+                rows.append(
+                    (work, f"{ours:.3g}", baseline, f"{theirs:.3g}", f"{ours / theirs:.3g}")
+                )
+    say_table(("work", "images/s", "against", "images/s", "ratio"), rows)
+
+
+def main() -> None:
+    command = Command("benchmarks.speed", __doc__)
+    add = command.add_argument
+    add("shared", metavar="DIR", help="a folder with data/logos, data/backgrounds and tools/")
+    add("--parts", metavar="PART", nargs="+", help=f"some of: {', '.join(PARTS)} (default: all)")
+    add("--model", metavar="DIR", help="the model to predict with (default: the newest in runs/)")
+    command.run(lambda: measure)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+"""Convert a COCO, YOLO, VOC, GTSDB or SVHN data set to COCO, YOLO or VOC."""
+
+import synth
+from synth.console import Command
+
+
+def add_selection_options(command: Command, usual_split: str) -> None:
+    add = command.add_argument
+    add("--split", metavar="NAME", help=f"where the data has splits (default: {usual_split})")
+    add("--classes", metavar="A,B", help="keep only these classes")
+
+
+def main() -> None:
+    command = Command("synth.convert", __doc__)
+    add = command.add_argument
+    add("dataset", metavar="DATASET", help="a folder or an annotation file")
+    add("--to", metavar="FORMAT", required=True, help="coco, yolo or voc")
+    add("--out", metavar="DIR", required=True, help="where to write the labels and the images")
+    add_selection_options(command, "all")
+    command.run(lambda: synth.convert_dataset)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""The German Traffic Sign Detection Benchmark's `gt.txt`: image;left;top;right;bottom;class."""
+
+from functools import partial
+from pathlib import Path
+
+from synth.dataset import Annotation, Dataset, Sample
+from synth.formats.locate import photos_beside, warn_of_absent
+from synth.formats.parts import Part, blaming, numbered_lines
+
+_SIGNS = """
+    speed_limit_20 speed_limit_30 speed_limit_50 speed_limit_60 speed_limit_70 speed_limit_80
+    restriction_ends_80 speed_limit_100 speed_limit_120 no_overtaking no_overtaking_trucks
+    priority_at_next_intersection priority_road give_way stop no_traffic_both_ways no_trucks
+    no_entry danger bend_left bend_right bend uneven_road slippery_road road_narrows construction
+    traffic_signal pedestrian_crossing school_crossing cycles_crossing snow animals
+    restriction_ends go_right go_left go_straight go_right_or_straight go_left_or_straight
+    keep_right keep_left roundabout restriction_ends_overtaking restriction_ends_overtaking_trucks
+"""
+
+
+def discover(path: Path) -> list[Part]:
+    file = path / "gt.txt" if path.is_dir() else path
+    return (
+        [Part(None, file, partial(_read, file))] if file.is_file() and file.suffix == ".txt" else []
+    )
+
+
+def _read(path: Path) -> Dataset:
+    """A photo with no line is a negative. Photos match by stem, as they are often no longer PPM."""
+    names = [f"{number:02d}_{sign}" for number, sign in enumerate(_SIGNS.split())]
+    samples = {stem: Sample(photo, (0, 0)) for stem, photo in photos_beside(path).items()}
+    absent = set()
+    for where, line in numbered_lines(path):
+        with blaming(where):
+            image, *numbers = line.split(";")
+            left, top, right, bottom, index = map(int, numbers)
+            if index not in range(len(names)):
+                raise ValueError(f"class {index} is not from 0 to {len(names) - 1}")
+        if sample := samples.get(Path(image).stem):
+            sample.annotations.append(Annotation(index, (left, top, right + 1, bottom + 1)))
+        else:
+            absent.add(image)
+    warn_of_absent(path, absent)
+    return Dataset(path, names, list(samples.values()))

@@ -1,0 +1,67 @@
+"""An R-CNN's inference on one image, step by step.
+
+Detectron2's own computes every mask, and splits its batches by sizes that a trace would freeze.
+"""
+
+from typing import Any
+
+import torch
+from detectron2.modeling.roi_heads.fast_rcnn import fast_rcnn_inference_single_image
+from detectron2.structures import Boxes, Instances
+
+from train.modeling.rpn import DenseRPN
+
+Features = dict[str, torch.Tensor]
+Found = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+_FAINTEST = 0.05
+_SURE = 0.6
+"""The objectness, which estimates IoU, from which a proposal's score is not lowered."""
+
+
+def propose(model: Any, image: torch.Tensor) -> tuple[Features, Instances]:
+    """The features of a (3, height, width) image, and the RPN's proposals."""
+    images = model.preprocess_image([{"image": image}])
+    features = model.backbone(images.tensor)
+    return features, model.proposal_generator(images, features)[0][0]
+
+
+def detect(model: Any, features: Features, proposals: Instances) -> Found:
+    """Boxes, scores and classes."""
+    heads, predictor = model.roi_heads, model.roi_heads.box_predictor
+    boxes, objectness = proposals.proposal_boxes.tensor, proposals.objectness_logits.sigmoid()
+    weights = torch.ones_like(objectness)
+    if isinstance(model.proposal_generator, DenseRPN):
+        # The box head sees few negatives and this RPN sees them all, so its doubt counts too.
+        likely = objectness > _FAINTEST
+        boxes, weights = boxes[likely], (objectness[likely] / _SURE).clamp(max=1).sqrt()
+    boxes = _after_a_spare(boxes)
+    pooled = heads.box_pooler([features[name] for name in heads.box_in_features], [Boxes(boxes)])
+    logits, deltas = predictor(heads.box_head(pooled))
+    found, _ = fast_rcnn_inference_single_image(
+        predictor.box2box_transform.apply_deltas(deltas, boxes),
+        logits.softmax(1) * torch.cat([weights.new_zeros(1), weights])[:, None],
+        proposals.image_size,
+        predictor.test_score_thresh,
+        predictor.test_nms_thresh,
+        predictor.test_topk_per_image,
+    )
+    return found.pred_boxes.tensor, found.scores, found.pred_classes
+
+
+def segment(
+    model: Any, features: Features, boxes: torch.Tensor, classes: torch.Tensor
+) -> torch.Tensor:
+    """Each box's mask, as probabilities of (count, side, side)."""
+    heads, box_lists = model.roi_heads, [Boxes(_after_a_spare(boxes))]
+    if hasattr(heads, "pool_for_masks"):
+        logits = heads.mask_head.layers(heads.pool_for_masks(features, box_lists))[1:, 0]
+    else:
+        pooled = heads.mask_pooler([features[name] for name in heads.mask_in_features], box_lists)
+        logits = heads.mask_head.layers(pooled)[1:]
+        logits = logits[torch.ones_like(classes).cumsum(0) - 1, classes]
+    return logits.sigmoid()
+
+
+def _after_a_spare(boxes: torch.Tensor) -> torch.Tensor:
+    """A spare box keeps a batch from being empty, which a trace could not branch on."""
+    return torch.cat([boxes.new_tensor([[0, 0, 8, 8]]), boxes])
