@@ -67,7 +67,7 @@ def test_onnxruntime_matches_pytorch(detector, exported, image):
         model.predict(image, threshold=0.2) for model in (detector, Detector.load(exported))
     )
     assert theirs.names == ours.names
-    np.testing.assert_allclose(theirs.boxes_xyxy, ours.boxes_xyxy, atol=0.1)
+    np.testing.assert_allclose(theirs.extents_xyxy, ours.extents_xyxy, atol=0.1)
     np.testing.assert_allclose(theirs.scores, ours.scores, atol=1e-3)
     assert (theirs.masks != ours.masks).sum() <= 0.005 * ours.masks.sum()
 

@@ -17,7 +17,6 @@ from train.budget import Budget
 from train.traits import Ranges
 
 Tensors = dict[str, torch.Tensor]
-THRESHOLD = 0.6
 
 
 @dataclass
@@ -46,6 +45,11 @@ def _encode(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
     )
 
 
+def default_threshold(classes: int) -> float:
+    """Among few classes a look-alike has no rivals to share its score with, so the bar is higher."""
+    return {1: 0.75, 2: 0.7}.get(classes, 0.65)
+
+
 def save_config(folder: Path, cfg: CfgNode) -> None:
     portable = cfg.clone()
     portable.MODEL.DEVICE = "cpu"
@@ -56,7 +60,7 @@ def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) ->
     write_file(folder / runs.WEIGHTS, _encode(weights))
     runs.Card(
         names=state.names,
-        threshold=THRESHOLD,
+        threshold=default_threshold(len(state.names)),
         size_band=cfg.DECAL.SIZE_BAND,
         steps=state.budget.step,
         traits=state.traits,

@@ -27,12 +27,12 @@ class Detections:
     image: np.ndarray
     """The RGB uint8 pixels that were searched."""
     class_names: list[str]
-    boxes_xyxy: np.ndarray
-    """float32 (count, 4), ending one past the last pixel."""
+    extents_xyxy: np.ndarray
+    """float32 (count, 4): where each object is thought to end, in fractions of a pixel."""
     scores: np.ndarray
     class_indices: np.ndarray
     box_masks: np.ndarray | None
-    """uint8 (count, side, side): each mask stretched over its box, where 128 and up is inside."""
+    """uint8 (count, side, side): each mask stretched over its extent, where 128 and up is inside."""
     source: Path | None = None
 
     def __len__(self) -> int:
@@ -43,11 +43,16 @@ class Detections:
         rows = np.atleast_1d(np.arange(len(self))[chosen])
         return replace(
             self,
-            boxes_xyxy=self.boxes_xyxy[rows],
+            extents_xyxy=self.extents_xyxy[rows],
             scores=self.scores[rows],
             class_indices=self.class_indices[rows],
             box_masks=None if self.box_masks is None else self.box_masks[rows],
         )
+
+    @property
+    def boxes_xyxy(self) -> np.ndarray:
+        """float32 (count, 4): every pixel that an object touches, ending one past the last."""
+        return np.hstack([np.floor(self.extents_xyxy[:, :2]), np.ceil(self.extents_xyxy[:, 2:])])
 
     @property
     def names(self) -> list[str]:
@@ -67,7 +72,7 @@ class Detections:
     def mask_in_box(self, row: int, step: int = 1) -> tuple[np.ndarray, tuple[int, int]]:
         """One mask over its own box, a pixel in every `step`, and the box's left and top."""
         assert self.box_masks is not None
-        box, side = self.boxes_xyxy[row].astype(float), self.box_masks.shape[1]
+        box, side = self.extents_xyxy[row].astype(float), self.box_masks.shape[1]
         corner = np.floor(box[:2])
         size_wh = np.ceil((box[2:] - corner) / step).astype(int)
         scale = side / (box[2:] - box[:2])

@@ -87,7 +87,7 @@ class _Search:
     ) -> list[Annotation]:
         found = self.detector.predict(image, self.threshold).to_annotations()
         for one in found:
-            name, box = self.detector.names[one.class_index], (round(v, 1) for v in one.box_xyxy)
+            name, box = self.detector.names[one.class_index], map(int, one.box_xyxy)
             self.rows.append((str(path), page, time, name, one.score, *box))
         return found
 
