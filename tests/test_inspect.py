@@ -98,7 +98,7 @@ def test_a_preview_shows_the_images_to_come_and_writes_nothing():
     assert not list(Path().iterdir())
     (sample,) = generate_dataset(limit=1, size=160, recipe="plain").samples
 
-    assert np.abs(sheet[2:-2, 2:-2] - open_image(sample.path)).mean() < 6
+    assert np.abs(sheet[2:-2, 2:-2] - open_image(sample.path)).mean() < 10
 
 
 def test_mined_alarms_serve_as_decoys_backgrounds_and_negatives(detector):

@@ -62,7 +62,7 @@ class Trainer(TrainerBase):
         self._snapshot()
         self.iter = self.start_iter = budget.step
         with EventStorage(budget.step) as self.storage, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "torch.meshgrid|Grad strides|.*__array__")
+            warnings.filterwarnings("ignore", "Grad strides|.*__array__")
             try:
                 self.before_train()
                 self.clock.start()

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from synth.errors import DecalError, brief
+from synth.workers import keep_freed_memory
 from train import runs
 from train.config import read_config
 from train.loader import image_tensor
@@ -30,6 +31,7 @@ class TorchNetwork:
 
     @classmethod
     def load(cls, folder: Path, device: str) -> "TorchNetwork":
+        keep_freed_memory()
         cfg = read_config(folder / runs.CONFIG)
         cfg.MODEL.DEVICE = device
         try:

@@ -41,9 +41,6 @@ def build_trunk(cfg: CfgNode, pretrained: bool = False) -> Any:
             f"Backbone '{name}' gives no feature maps at strides {strides}: {error}"
         ) from None
     trunk = timm.create_model(name, pretrained, features_only=True, out_indices=indices).eval()
-    for module in trunk.modules():
-        if hasattr(module, "inplace"):  # Autograd copies a view that is changed in place.
-            module.inplace = False
     if stages := getattr(trunk, "_stage_out_idx", None):  # MobileNets run on past the last output.
         trunk.blocks = trunk.blocks[: max(stages)]
 
@@ -134,7 +131,9 @@ class TimmFPN(Backbone):
 
     def train(self, mode: bool = True) -> "TimmFPN":
         super().train(mode)
-        self.bottom_up.eval()
+        for module in self.bottom_up.eval().modules():
+            if hasattr(module, "inplace"):  # Autograd copies a view that is changed in place.
+                module.inplace = not mode
         return self
 
     def forward(self, images: torch.Tensor) -> dict[str, torch.Tensor]:
