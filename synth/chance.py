@@ -40,6 +40,10 @@ class Chance(Random):
             saturation, value = self.uniform(0.35, 1), self.uniform(0.3, 1)
         return np.multiply(colorsys.hsv_to_rgb(self.random(), saturation, value), 255)
 
+    def branch(self) -> "Chance":
+        """A stream of its own, so that draws whose number depends on pixels shift no others."""
+        return Chance(self.getrandbits(64))
+
     def arrays(self) -> np.random.Generator:
         return np.random.default_rng(self.getrandbits(64))
 

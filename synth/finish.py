@@ -148,12 +148,12 @@ def draw_finish(
 ) -> Finish:
     """A random finish for artwork of about `size` px across, on a surface of colour `ground`."""
     surface = recipe.surface
-    colours = _UNCHANGED
+    colours, palette = _UNCHANGED, chance.branch()
     # A design in several colours keeps them more often than one in a single ink.
     if chance.happens(recolour**3 if art.is_plate else recolour):
-        colours = _recoloured(chance, art, ground, recipe.objects.min_contrast)
+        colours = _recoloured(palette, art, ground, recipe.objects.min_contrast)
     elif chance.happens(recipe.colour.jitter):
-        colours = _jittered(chance)
+        colours = _jittered(palette)
 
     def some(probability: float, low: float, high: float) -> float:
         return chance.uniform(low, high) if chance.happens(probability) else 0
@@ -166,7 +166,7 @@ def draw_finish(
         grain=some(recipe.colour.shading / 2, 0.1, 0.7),
         weight=some(surface.weight, -0.012 * size, 0.018 * size),
         outline=outline,
-        outline_colour=colour_against(chance, ink, 0.3) if outline else None,
+        outline_colour=colour_against(palette, ink, 0.3) if outline else None,
         emboss=some(surface.emboss, 0.6, 0.8 + 0.015 * size),
         shadow=some(surface.shadow, 1, 1 + 0.05 * size),
         shadow_blur=chance.uniform(0.3, 0.5 + 0.02 * size) * bool(surface.shadow),

@@ -11,6 +11,7 @@ from synth.recipe import Objects
 
 _TRIES = 32
 _STEP = 4
+_SMOOTH = 6
 
 
 def _box_sums(integral: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -65,7 +66,10 @@ class Floor:
             return None
         best = 0
         if self._roughness is not None:
-            best = int(_box_sums(self._roughness, boxes[: self._choices] / _STEP).argmin())
+            cells = boxes[: self._choices] / _STEP
+            roughness = _box_sums(self._roughness, cells) / (extent / _STEP + 1).prod()
+            # Places that are about as smooth count alike, so that JPEG noise decides nothing.
+            best = int((roughness <= 1.25 * roughness.min() + _SMOOTH).argmax())
         self._taken = np.vstack([self._taken, boxes[best]])
         return boxes[best, :2] - bounds[:2]
 

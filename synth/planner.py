@@ -85,7 +85,7 @@ class Planner:
     def _decoy(self, chance: Chance) -> list[Piece]:
         art = None
         if chance.happens(self.recipe.decoys.scrambled):
-            art = scramble(chance, chance.choice(chance.choice(self._arts)))
+            art = scramble(chance.branch(), chance.choice(chance.choice(self._arts)))
         return [_centred(art or self._decoys.pick(chance))]
 
     def _settings_for(self, piece: Piece) -> tuple[Geometry, float]:
@@ -143,12 +143,12 @@ class Planner:
         finish = draw_finish(chance, self.recipe, art, recolour, ground, size)
         if printed:
             finish = Finish(finish.colours)
-        ink = finish.colour_of(art)
+        ink, backing = finish.colour_of(art), chance.branch()
         if not art.is_plate and contrast(ink, ground) < objects.min_contrast:
-            panelled, ground = True, colour_against(chance, ink, max(0.25, objects.min_contrast))
+            panelled, ground = True, colour_against(backing, ink, max(0.25, objects.min_contrast))
         if chance.happens(surface.caption) and not art.is_plate:
             pieces = [*pieces, self._caption(chance, rect, art)]
-        panel = _panel(chance, warp, _hull(pieces), ground, printed) if panelled else None
+        panel = _panel(backing, warp, _hull(pieces), ground, printed) if panelled else None
         return Group(pieces, warp, finish, panel)
 
     def _caption(self, chance: Chance, rect: Box, beside: Art) -> Piece:

@@ -8,38 +8,56 @@ import numpy as np
 import resvg_py
 from PIL import Image
 
-from synth.errors import DecalError
+from synth.console import warn
+from synth.errors import DecalError, brief
 from synth.fonts import bundled_fonts
 from synth.images import open_image
 
-_SIDE = 2048
+_SIDE = 1536
 _EMBEDDED = ("data:image/png", "data:image/jp", "data:image/gif", "data:image/webp")
 
 
 def render_svg(path: Path) -> np.ndarray:
-    """Straight RGBA, with a long side of 2,048 px."""
+    """Straight RGBA, large enough to be sharp even where the drawing is small on its page."""
     try:
         # Illustrator's files need internal entities. Expat bounds those, and loads no others.
         root = ElementTree.parse(path).getroot()
-        for element in root.iter():
-            for key, target in list(element.items()):
-                if key.rpartition("}")[2] != "href":
-                    continue
-                is_picture = element.tag.lower().endswith("image")
-                if not target.startswith(_EMBEDDED if is_picture else "#"):
-                    del element.attrib[key]
-        png = resvg_py.svg_to_bytes(
-            svg_string=ElementTree.tostring(root, encoding="unicode"),
-            width=_SIDE,
-            height=_SIDE,
-            dpi=96,
-            skip_system_fonts=root.find(".//{*}text") is None,
-            font_files=[str(font) for font in bundled_fonts()],
-            font_family="DejaVu Sans",
-            serif_family="DejaVu Serif",
-            sans_serif_family="DejaVu Sans",
-            monospace_family="DejaVu Sans Mono",
-        )
+        if _remove_links(root):
+            warn(f"'{path}' links to other files, which are left out. Embed them as PNG or JPEG.")
+        picture = _render(root, _SIDE)
+        left, top, right, bottom = picture.getbbox() or (0, 0, _SIDE, _SIDE)
+        if max(right - left, bottom - top) < _SIDE / 3:
+            picture = _render(root, 4 * _SIDE)
+            picture = picture.crop(picture.getbbox())
     except (ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
-        raise DecalError(f"Cannot read '{path}' as SVG: {error}.") from None
-    return open_image(Image.open(io.BytesIO(png)), alpha=True)
+        raise DecalError(f"Cannot read '{path}' as SVG: {brief(error)}.") from None
+    return open_image(picture, alpha=True)
+
+
+def _remove_links(root: ElementTree.Element) -> bool:
+    """Return whether any of them would have drawn something."""
+    drew = False
+    for element in root.iter():
+        tag = element.tag.rpartition("}")[2]
+        allowed = _EMBEDDED if tag in ("image", "feImage") else ("#",)
+        for key, target in list(element.items()):
+            if key.rpartition("}")[2] == "href" and not target.startswith(allowed):
+                del element.attrib[key]
+                drew |= tag != "a"
+    return drew
+
+
+def _render(root: ElementTree.Element, side: int) -> Image.Image:
+    png = resvg_py.svg_to_bytes(
+        svg_string=ElementTree.tostring(root, encoding="unicode"),
+        width=side,
+        height=side,
+        dpi=96,
+        skip_system_fonts=root.find(".//{*}text") is None,
+        font_files=[str(font) for font in bundled_fonts()],
+        font_family="DejaVu Sans",
+        serif_family="DejaVu Serif",
+        sans_serif_family="DejaVu Sans",
+        monospace_family="DejaVu Sans Mono",
+    )
+    return Image.open(io.BytesIO(png))

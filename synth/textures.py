@@ -8,8 +8,9 @@ import numpy as np
 
 from synth.chance import Chance
 
-_SIDE = 256
-_COUNT = 48
+_SIDE = 128
+_CLOTH = 384
+_COUNT = 96
 
 
 def apply_gain(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
@@ -27,7 +28,7 @@ def smooth_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> np
 
 @cache
 def _texture(number: int) -> np.ndarray:
-    """A tile of grain, brushing, weave or stripes, with its own mean of 128."""
+    """Grain, brushing, weave or stripes at some angle, around a mean of 128."""
     chance = Chance("texture", number)
     field = chance.arrays().normal(size=(_SIDE, _SIDE)).astype(np.float32)
     blur = chance.log_uniform(0.5, 5)
@@ -39,17 +40,17 @@ def _texture(number: int) -> np.ndarray:
         field = field / 2 + chance.choice(
             [2 * rows * np.sin(ramp), rows + np.sin(ramp), np.sign(rows)]
         )
-    return (128 + 36 * field).clip(0, 255).astype(np.uint8)
+    tile = (128 + 36 * field).clip(0, 255).astype(np.uint8)
+    turn = cv2.getRotationMatrix2D((0, 0), chance.within(180), chance.uniform(0.9, 1.6))
+    return cv2.warpAffine(tile, turn, (_CLOTH, _CLOTH), borderMode=cv2.BORDER_WRAP)
 
 
 def texture_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
-    """A material's texture at a random angle. A `strength` of 1 varies by about 30%."""
-    centre = chance.uniform(0, _SIDE), chance.uniform(0, _SIDE)
-    turn = cv2.getRotationMatrix2D(centre, chance.within(180), chance.uniform(0.9, 1.6))
-    tile = cv2.convertScaleAbs(
-        _texture(chance.randrange(_COUNT)), None, strength, 128 - 128 * strength
-    )
-    return cv2.warpAffine(tile, turn, size_wh, borderMode=cv2.BORDER_WRAP)
+    """A piece of some material's texture. A `strength` of 1 varies by about 30%."""
+    cloth = _texture(chance.randrange(_COUNT))
+    left, top = (int(chance.random() * max(0, _CLOTH - side)) for side in size_wh)
+    piece = cv2.resize(cloth[top : top + size_wh[1], left : left + size_wh[0]], size_wh)
+    return cv2.convertScaleAbs(piece, None, strength, 128 - 128 * strength)
 
 
 def flat(colour: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:

@@ -76,6 +76,14 @@ def test_boxes_alone_train_without_masks_and_no_model_is_replaced(small_data):
     assert Detector.load().folder == Path("runs/002")
 
 
+def test_a_damaged_image_is_named_once_and_left_out(capsys):
+    dataset = generate_dataset(limit=3, size=256)
+    damaged = dataset.samples[1].path
+    damaged.write_bytes(damaged.read_bytes()[:2000])
+    assert train_briefly(dataset).names == dataset.names
+    assert capsys.readouterr().err.count(damaged.name) == 1
+
+
 def test_another_backbone(small_data):
     detector = train_briefly(small_data, backbone="resnet18.a1_in1k", arch="faster_rcnn")
     assert "backbone.bottom_up.layer3.0.conv1.weight" in detector.network.model.state_dict()
@@ -226,6 +234,7 @@ def test_a_run_by_minutes_completes_its_schedule(small_data):
         ({"device": "gpu"}, "cuda"),
         ({"weights": "nowhere.pkl"}, "does not exist"),
         ({"settings": {"SOLVER.BASELR": 1}}, "SOLVER.BASE_LR"),
+        ({"settings": {"DECAL.CROP": 0}}, "from 64 to"),
         ({"settings": {"DECAL.CROP": "big"}}, "takes a value like"),
     ],
 )

@@ -155,6 +155,12 @@ def test_svg_is_sharp_and_opens_nothing_that_it_links_to():
     assert alpha.mean() == pytest.approx(np.pi / 4, abs=0.01)
 
 
+def test_a_small_drawing_on_a_large_page_is_sharp():
+    page = 'width="210mm" height="297mm" viewBox="0 0 210 297"><circle cx="50" cy="50" r="10"/>'
+    Path("mark.svg").write_text(SVG.format(page))
+    assert len(alpha_of("mark.svg")) > 400
+
+
 @pytest.mark.parametrize("name", ["bad.svg", "bad.png", "empty.png"])
 def test_a_bad_template_stops_the_run_before_any_work(inputs, name):
     Path("templates", name).write_text("<svg")
@@ -186,11 +192,13 @@ def test_a_broken_photo_is_named_once_and_passed_over(inputs, capsys):
 def test_everyday_files_give_the_clean_result(case):
     root = SHARED / "everyday"
     clean = {kind: root / "clean" / kind for kind in ("templates", "backgrounds")}
-    options = {"limit": 6, "workers": 1, "recipe": "plain"}
-    expected = generate_dataset(**clean, **options, out="clean")
-    found = generate_dataset(**clean | {case.split("/")[0]: root / case}, **options)
+    expected = generate_dataset(**clean, limit=6, workers=1, out="clean")
+    found = generate_dataset(**clean | {case.split("/")[0]: root / case}, limit=6, workers=1)
     assert found.names == ["mark"]
     for ours, theirs in zip(found.samples, expected.samples, strict=True):
-        assert ours.annotations[0].box_xyxy == theirs.annotations[0].box_xyxy
+        if not case.endswith("tiny"):
+            assert [a.box_xyxy for a in ours.annotations] == [
+                a.box_xyxy for a in theirs.annotations
+            ]
         if not case.endswith(("grey-alpha", "tiny")):
             assert np.abs(open_image(ours.path).astype(int) - open_image(theirs.path)).mean() < 3

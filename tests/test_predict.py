@@ -145,8 +145,6 @@ def test_scores_equal_pycocotools(project, detector, renumbered, capsys):
     assert "synthetic mask AP" in capsys.readouterr().out
     for kind, scores in (("bbox", result.boxes), ("segm", result.masks)):
         found = COCO("scores/predictions.json")
-        for annotation in found.anns.values():  # pycocotools can't read an empty list of polygons.
-            annotation["segmentation"] = annotation["segmentation"] or [[0, 0, 0, 0, 0, 0]]
         scorer = COCOeval(COCO(project / "generated/annotations.json"), found, kind)
         scorer.params.imgIds = list(range(1, 7))
         scorer.evaluate()

@@ -23,12 +23,14 @@ from train.traits import Ranges, measure, usual_ranges
 
 _ANCHOR_MOSAICS = 60
 _TRAIT_IMAGES = 50
+_PACE_WHEN_CONTINUING = 0.3
 
 
 def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn.Module]:
     earlier = _earlier_model(options)
     if earlier:
         cfg = config.read_config(earlier / runs.CONFIG)
+        cfg.DECAL.PACE = _PACE_WHEN_CONTINUING
     else:
         cfg = config.zoo_config(options.zoo) if options.zoo else config.light_config(device)
     cfg.SEED, cfg.MODEL.DEVICE = options.seed, device
@@ -40,6 +42,7 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
     if options.backbone:
         cfg.DECAL.BACKBONE = options.backbone
     config.merge(cfg, options.settings)
+    config.check_ranges(cfg)
     if not cfg.DECAL.ZOO:
         _match_input_to_backbone(cfg)
 
@@ -73,7 +76,10 @@ def measure_traits(corpus: Corpus) -> Ranges:
     """How the training objects look, from a sample of the largest set."""
     records, objects = max(corpus.train.values(), key=len), []
     for record in [record for record in records if record["annotations"]][:_TRAIT_IMAGES]:
-        image = open_image(record["file_name"], enough=480)
+        try:
+            image = open_image(record["file_name"], enough=480)
+        except DecalError:
+            continue  # The loader names it.
         scale = image.shape[1] / record["width"]
         for label in record["annotations"]:
             traits = measure(image, tuple(np.multiply(label["bbox"], scale)))

@@ -46,7 +46,7 @@ def _encode(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
 
 
 def default_threshold(classes: int) -> float:
-    """Among few classes a look-alike has no rivals to share its score with, so the bar is higher."""
+    """Among few classes a look-alike has no rivals to share its score, so the bar is higher."""
     return {1: 0.75, 2: 0.7}.get(classes, 0.65)
 
 

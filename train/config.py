@@ -1,15 +1,25 @@
 """Detectron2 configs: Decal's defaults, the zoo's, and reading one back without running it."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import yaml
 from detectron2.config import CfgNode, get_cfg
 
-from synth.errors import DecalError, brief, check_choice
+from synth.errors import DecalError, brief, check_choice, check_number
 from synth.fonts import package_folder
 
 _DEFAULTS = Path(__file__).with_name("configs")
+_RANGES = {
+    "DECAL.CROP": (64, 2048),
+    "DECAL.TILES": (1, 200),
+    "DECAL.BACKGROUND_TILES": (0, 0.9),
+    "DECAL.CHECKS": (1, 10_000),
+    "DECAL.BACKBONE_LR": (0, math.inf),
+    "SOLVER.BASE_LR": (0, math.inf),
+    "SOLVER.IMS_PER_BATCH": (1, 4096),
+}
 
 
 def _base() -> CfgNode:
@@ -66,6 +76,12 @@ def merge(cfg: CfgNode, settings: dict[str, Any], *, skip_unknown: bool = False)
             cfg.merge_from_list([key, value])
         except (ValueError, TypeError):
             raise DecalError(f"{key} takes a value like {known[key]!r}, not {value!r}.") from None
+
+
+def check_ranges(cfg: CfgNode) -> None:
+    values = _flattened(cfg)
+    for key, (low, high) in _RANGES.items():
+        check_number(key, values[key], low, high)
 
 
 def read_config(path: Path) -> CfgNode:

@@ -32,7 +32,7 @@ class Detections:
     scores: np.ndarray
     class_indices: np.ndarray
     box_masks: np.ndarray | None
-    """uint8 (count, side, side): each mask stretched over its extent, where 128 and up is inside."""
+    """uint8 (count, side, side): each mask stretched over its extent; 128 and up is inside."""
     source: Path | None = None
 
     def __len__(self) -> int:
@@ -80,7 +80,8 @@ class Detections:
             [np.diag(scale * step), (corner + step / 2 - box[:2]) * scale - 0.5]
         )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        mask = cv2.warpAffine(self.box_masks[row], to_grid, size_wh.tolist(), flags=flags) >= 128
+        levels = cv2.warpAffine(self.box_masks[row], to_grid, size_wh.tolist(), flags=flags)
+        mask = levels >= min(128, max(1, levels.max()))  # However unsure, it is not left empty.
         return mask, (int(corner[0]), int(corner[1]))
 
     def to_annotations(self) -> list[Annotation]:

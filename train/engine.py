@@ -77,7 +77,7 @@ class Trainer(TrainerBase):
 
     def run_step(self) -> None:
         budget = self.state.budget
-        self.optimizer.pace = pace(budget) * self.state.caution
+        self.optimizer.pace = pace(budget) * self.cfg.DECAL.PACE * self.state.caution
         self.storage.put_scalar(
             "lr", self.cfg.SOLVER.BASE_LR * self.optimizer.pace, smoothing_hint=False
         )

@@ -16,8 +16,6 @@ from train.validation import Validator
 
 _LOG_STEPS = 20
 _CHECKPOINT_SECONDS = 20
-_NOISE = 1.5
-"""The points of AP by which earlier weights must win: later ones have had more training."""
 
 
 class Progress(HookBase):
@@ -105,7 +103,8 @@ class Keeper(HookBase):
             state.checks_without_gain = (
                 0 if score > state.best_score else state.checks_without_gain + 1
             )
-        if score >= state.best_score - _NOISE:
+        # Later weights have had more training, so earlier ones must win by more than chance.
+        if not self._validator or score >= state.best_score - self._validator.noise:
             state.best_score = max(score, state.best_score)
             save_model(self._folder, trainer.cfg, trainer.model.state_dict(), state)
 

@@ -4,6 +4,7 @@ from itertools import islice
 from pathlib import Path
 
 from detectron2.config import CfgNode
+from detectron2.data import DatasetCatalog
 from torch import nn
 
 from synth.dataset import Annotation, Sample
@@ -19,6 +20,12 @@ class Validator:
         self._network = TorchNetwork(cfg, model)
         self._names = names
         self._mosaics = list(islice(stream_mosaics(cfg, cfg.DATASETS.TEST, "validation"), _MOSAICS))
+        labelled = sum(
+            len(r["annotations"]) for n in cfg.DATASETS.TEST for r in DatasetCatalog.get(n)
+        )
+        shown = sum(len(mosaic.classes) for mosaic in self._mosaics)
+        self.noise = 30 / max(4, min(labelled, shown)) ** 0.5
+        """The points of AP by which two equally good models can differ, on so few objects."""
 
     def __call__(self) -> Scores:
         truth, found = [], []

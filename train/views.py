@@ -3,17 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from synth.chance import Chance
+from synth.console import warn
+from synth.errors import DecalError
 from synth.images import open_image, resize
 
 _HELD_IMAGES = 64
 _HELD_PIXELS = 30_000_000
 _FINEST_NEEDED = 96
 """A large photo is reduced until its smallest object has about this size."""
+_warn_once = cache(warn)
 
 
 @dataclass
@@ -70,7 +74,15 @@ def stream_views(
             sum(source.pixels.size for source in sources) < 3 * _HELD_PIXELS
         ):
             order = order or chance.sample(range(len(records)), len(records))
-            sources.append(load_source(records[order.pop()]))
+            record = records[order.pop()]
+            try:
+                sources.append(load_source(record))
+            except DecalError as error:  # A header can be sound though the rest is not.
+                records = [other for other in records if other is not record]
+                if not records:
+                    raise
+                order.clear()
+                _warn_once(f"{error} It is left out.")
         views = [
             View(source, target) for source in sources for target in range(len(source.classes))
         ]

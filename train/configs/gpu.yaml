@@ -1,11 +1,7 @@
 # Changes to the default model on a CUDA GPU. They have not been measured on one.
 DECAL:
-  CROP: 384
-  TILES: 10
   FREEZE_STRIDE: 2
+  FREEZE_DEPTHWISE: false
   MASKS_PER_IMAGE: 8
 SOLVER:
   IMS_PER_BATCH: 16
-MODEL:
-  RPN: {PRE_NMS_TOPK_TRAIN: 400, POST_NMS_TOPK_TRAIN: 128}
-  ROI_HEADS: {BATCH_SIZE_PER_IMAGE: 96}
