@@ -1,11 +1,10 @@
 """Between binary masks and COCO polygons. Pixel (x, y) covers x to x + 1 and y to y + 1."""
 
-import itertools
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
-import contourpy
 import cv2
 import numpy as np
 import shapely
@@ -20,23 +19,27 @@ def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> l
 
     COCO has no holes, so each is joined to its part's outer ring by a bridge of no width.
     """
-    padded = cv2.copyMakeBorder(mask.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    tracer = contourpy.contour_generator(z=padded, fill_type="ChunkCombinedOffsetOffset")
-    traced: Any = tracer.filled(0.5, 2)
-    (points,), (ring_starts,), (part_starts,) = traced
-    if points is None:
+    # OpenCV traces through pixels' centres, half a pixel inside the edge. On a lattice twice as
+    # fine, whose points are set where the mask interpolates to 0.5 or more, it follows the edge.
+    doubled = cv2.resize(mask.astype(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    doubled = cv2.copyMakeBorder(doubled, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    columns = doubled[1:] + doubled[:-1]
+    lattice = (columns[:, 1:] + columns[:, :-1] >= 2).view(np.uint8)
+    contours, family = cv2.findContours(lattice, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
         return []
-    points += np.subtract(origin_xy, 0.5)
-    lines = shapely.from_ragged_array(
-        shapely.GeometryType.LINESTRING, points, (ring_starts.astype(np.int64),)
-    )
+    points = np.concatenate([part for ring in contours for part in (ring, ring[:1])])[:, 0] / 2
+    owners = np.repeat(np.arange(len(contours)), [len(ring) + 1 for ring in contours])
     # A ring around one pixel keeps its four corners, as each lies 0.5 px off the diagonal.
+    lines = shapely.linestrings(points + origin_xy, indices=owners)
     lines = shapely.simplify(lines, _TOLERANCE, preserve_topology=False)
-    ends = np.cumsum(shapely.get_num_coordinates(lines))
-    rings = np.split(shapely.get_coordinates(lines).astype(np.float32), ends[:-1])
+    points = shapely.get_coordinates(lines).astype(np.float32)
+    ends = np.cumsum(shapely.get_num_coordinates(lines)).tolist()
+    rings = [points[start:end] for start, end in pairwise([0, *ends])]
+    parents = family[0, :, 3]
     return [
-        join_rings(rings[first], rings[first + 1 : last])
-        for first, last in itertools.pairwise(part_starts)
+        join_rings(rings[outer], [rings[hole] for hole in np.flatnonzero(parents == outer)])
+        for outer in np.flatnonzero(parents < 0)
     ]
 
 

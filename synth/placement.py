@@ -73,8 +73,9 @@ class Floor:
         self._taken = np.vstack([self._taken, boxes[best]])
         return boxes[best, :2] - bounds[:2]
 
-    def colour_at(self, bounds: np.ndarray) -> np.ndarray:
-        """The background's mean colour in a box."""
+    def colour_under_last(self) -> np.ndarray:
+        """The background's mean colour in the box that was placed last."""
+        bounds = self._taken[-1]
         left, top = (max(0, math.floor(value)) for value in bounds[:2])
         region = self._pixels[top : math.ceil(bounds[3]), left : math.ceil(bounds[2])]
         return np.array(cv2.mean(region)[:3])

@@ -139,7 +139,7 @@ class Planner:
 
         size = long_side * ((rect[2] - rect[0]) * (rect[3] - rect[1]) / len(pieces)) ** 0.5
         panelled = chance.happens(surface.panel * (0.5 if printed or art.is_plate else 1))
-        ground = chance.colour() if panelled else floor.colour_at(warp.bounds(rect))
+        ground = chance.colour() if panelled else floor.colour_under_last()
         finish = draw_finish(chance, self.recipe, art, recolour, ground, size)
         if printed:
             finish = Finish(finish.colours)

@@ -48,7 +48,7 @@ def render(scene: Scene, settings: Objects) -> Frame:
             if piece.class_index is not None:
                 objects.append((piece.class_index, np.count_nonzero(alpha >= 128), region))
                 number = len(objects)
-            np.putmask(owners[region], clip_to(image, alpha, left, top)[1] >= 128, number)
+            np.copyto(owners[region], number, where=clip_to(image, alpha, left, top)[1] >= 128)
 
     if scene.shot.lens:
         image, owners = distort(image, owners, scene.shot.lens)
@@ -73,7 +73,7 @@ def _label(
     polygons = mask_to_polygons(mask[y : y + height, x : x + width], (left, top))
     box = left, top, left + width, top + height
     frame.annotations.append(Annotation(class_index, box, polygons, int(area)))
-    np.putmask(frame.instances[region], mask, len(frame.annotations))
+    np.copyto(frame.instances[region], len(frame.annotations), where=mask)
 
 
 def _stands_out(pixels: np.ndarray, mask: np.ndarray) -> bool:

@@ -21,9 +21,9 @@ def apply_gain(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
 
 def smooth_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
     """Soft patches or bands of light and shade, within plus or minus `strength`."""
-    shape = chance.randint(2, 6), chance.randint(2, 6)
-    coarse = chance.arrays().uniform(1 - strength, 1 + strength, shape) * 128
-    return cv2.resize(coarse.clip(0, 255).astype(np.uint8), size_wh)
+    rows, columns = chance.randint(2, 6), chance.randint(2, 6)
+    coarse = np.frombuffer(chance.randbytes(rows * columns), np.uint8).reshape(rows, columns)
+    return cv2.resize(cv2.convertScaleAbs(coarse, None, strength, 128 - 128 * strength), size_wh)
 
 
 @cache
