@@ -33,6 +33,7 @@ class Bench:
     data: Path
     folder: Path
     seed: int
+    minutes: float
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Trained:
 
     test: str = "logos"
     generate: dict[str, Any] = field(default_factory=dict)
-    minutes: float = 10
+    minutes: float | None = None
     brand: str = ""
 
     def detector(self, bench: Bench) -> Detector:
@@ -68,7 +69,10 @@ class Trained:
                 f"--data={dataset.path}",
                 f"--out={model}",
             ]
-            subprocess.run([*line, f"--minutes={self.minutes}", f"--seed={bench.seed}"], check=True)
+            subprocess.run(
+                [*line, f"--minutes={self.minutes or bench.minutes}", f"--seed={bench.seed}"],
+                check=True,
+            )
         return Detector.load(model)
 
     def __call__(self, bench: Bench) -> Figures:
@@ -143,15 +147,16 @@ def measure(
     rows: list[str] | None = None,
     work: str = "runs/accuracy",
     seeds: tuple[int, ...] = (0,),
+    minutes: float = 10,
 ) -> None:
     root, table = existing(data, "Data folder"), []
     for name in rows or []:
         check_choice("row", name, ROWS)
     for name, seed in ((name, seed) for name in rows or ROWS for seed in seeds):
-        folder = Path(work, f"{name}-{seed}")
+        folder = Path(work, f"{name}-{seed}" + f"-{minutes:g}-minutes" * (minutes != 10))
         folder.mkdir(parents=True, exist_ok=True)
         if not (saved := folder / "figures.json").exists():
-            write_file(saved, json.dumps(ROWS[name](Bench(root, folder, seed))))
+            write_file(saved, json.dumps(ROWS[name](Bench(root, folder, seed, minutes))))
         figures = json.loads(saved.read_bytes())
         table.append(
             (name, seed, ", ".join(f"{key} {value:.3g}" for key, value in figures.items()))
@@ -166,6 +171,7 @@ def main() -> None:
     add("--rows", metavar="ROW", nargs="+", help=f"some of: {', '.join(ROWS)} (default: all)")
     add("--work", metavar="DIR", help="where data and models go (default: runs/accuracy)")
     add("--seeds", metavar="N", nargs="+", type=int, help="(default: 0)")
+    add("--minutes", metavar="M", type=float, help="for rows that set none (default: 10)")
     command.run(lambda: measure)
 
 
