@@ -16,7 +16,8 @@ def _printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    tqdm.write(_printable(message), file=sys.stdout)
+    encoding = sys.stdout.encoding or "utf-8"  # A console may lack a class name's script.
+    tqdm.write(_printable(message).encode(encoding, "backslashreplace").decode(encoding))
     sys.stdout.flush()
 
 

@@ -18,8 +18,9 @@ def brief(error: BaseException) -> str:
 
 def hint(typed: object, valid: Collection[str]) -> str:
     """A sentence that offers the nearest valid spelling, or else lists the choices."""
-    if near := get_close_matches(str(typed), valid, n=1):
-        return f"Did you mean '{near[0]}'?"
+    folded = {choice.casefold(): choice for choice in valid}
+    if near := get_close_matches(str(typed).casefold(), folded, n=1):
+        return f"Did you mean '{folded[near[0]]}'?"
     return f"Choose from: {', '.join(list(valid)[:15])}{', ...' if len(valid) > 15 else '.'}"
 
 

@@ -35,7 +35,7 @@ def _find_templates(root: Path) -> dict[str, list[Path]]:
         name = parts[0] if len(parts) > 1 else path.stem
         if re.fullmatch(r"(%[0-9A-F]{2})+", name):  # A character that can't name a folder.
             name = unquote(name)
-        name = unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+        name = unicodedata.normalize("NFC", name.encode(errors="replace").decode().strip())
         classes.setdefault(name, []).append(path)
     if not classes:
         raise DecalError(f"'{root}' holds no artwork. Expected PNG, SVG or other image files.")

@@ -84,6 +84,7 @@ def test_bad_boxes_are_counted_in_one_line(capsys):
     [
         ({"annotations": [label(image_id=8)]}, "annotation 0: image_id 8"),
         ({"annotations": [label(bbox=[1, 2])]}, "annotation 0"),
+        ({"categories": [{"id": 0, "name": None}]}, "category 0 has no name"),
         ({"images": [{"id": 7}]}, "no 'file_name' in image 7"),
         (
             {"images": [{"id": 7, "file_name": "b.jpg", "width": 40, "height": 30}]},
@@ -110,7 +111,7 @@ def test_splits():
 
 def test_sets_merge_by_class_name():
     first = write_coco("first/annotations.json")
-    categories = [{"id": 0, "name": "dog"}, {"id": 1, "name": "eel"}]
+    categories = [{"id": 0, "name": "dog"}, {"id": 1, "name": " eel "}]
     second = write_coco("second/annotations.json", categories=categories)
     corpus = load_corpus(Sources([first, second]))
     assert corpus.names == ["cat", "dog", "eel"]

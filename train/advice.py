@@ -59,9 +59,15 @@ def advise(
                 (
                     missed,
                     f"{missed} of the {len(own)} {name} objects are missed. Add templates of the "
-                    "variants that the photos show, or raise its geometry.mirror and any_angle.",
+                    "variants that the photos show, or raise its mirror and any_angle settings.",
                 )
             )
+    best = analysis.best_f1()
+    if (regained := sum(miss.score >= best["threshold"] for miss in misses)) >= _FEWEST:
+        remedy = (
+            f"--threshold {best['threshold']:.2f} finds them, at precision {best['precision']:.2f}."
+        )
+        advice.append((regained, f"{regained} misses score just too low. {remedy}"))
     if analysis.precision < 0.8 and len(alarms := analysis.false_alarms) >= _FEWEST:
         remedy = "Run train.mine on photos without your marks, or give look-alikes as --decoys."
         advice.append((len(alarms), f"There are {len(alarms)} false alarms. {remedy}"))

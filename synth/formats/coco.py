@@ -103,9 +103,12 @@ def read(path: Path) -> Dataset:
 
 def _class_names(categories: list[dict[str, Any]], used: set[str]) -> dict[str, str]:
     """Each id's name, less the unused dummy that some tools add as a parent or a background."""
+    for category in categories:
+        if category["name"] is None or not str(category["name"]).strip():
+            raise ValueError(f"category {category['id']} has no name")
     parents = {category.get("supercategory") for category in categories}
     return {
-        str(category["id"]): str(category["name"])
+        str(category["id"]): str(category["name"]).strip()
         for category in categories
         if str(category["id"]) in used
         or not (
