@@ -180,6 +180,12 @@ def test_a_non_finite_loss_never_reaches_the_model(small_data, monkeypatch, last
     assert all(tensor.isfinite().all() for tensor in load_file(saved).values())
 
 
+def test_two_processes_stop_together_when_the_loss_keeps_diverging(small_data):
+    with pytest.raises(DecalError, match="not finite"):
+        train_briefly(small_data, iterations=30, workers=2, settings=TINY | {"DECAL.PACE": 1e30})
+    assert not Path("runs/001/model.safetensors").exists()
+
+
 def test_ctrl_c_leaves_a_model_and_a_killed_run_resumes(small_data):
     def start(*options):
         arguments = command("train.finetune", "--workers", 2, *options)

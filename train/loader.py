@@ -18,11 +18,11 @@ Inputs = dict[str, Any]
 
 
 def stream_mosaics(cfg: CfgNode, datasets: Sequence[str], *key: object) -> Iterator[Mosaic]:
-    """Sets are drawn on by the square root of their size, so that a few real photos count."""
+    """Sets are drawn on by the fourth root of their size, so that a few real photos count."""
     chance, settings = Chance(cfg.SEED, *key), cfg.DECAL
     sets = [DatasetCatalog.get(name) for name in datasets]
     streams = [stream_views(records, settings.BACKGROUND_TILES, chance) for records in sets]
-    weights = [len(records) ** 0.5 for records in sets]
+    weights = [len(records) ** 0.25 for records in sets]
 
     def views() -> Iterator[View]:
         while True:
