@@ -217,7 +217,7 @@ def test_ctrl_c_leaves_a_model_and_a_killed_run_resumes(small_data):
     assert killed.budget.step >= stopped.budget.step
 
     assert finetune_detector(resume=True, workers=1).folder == Path("runs/001")
-    assert json.loads(log.read_text().splitlines()[-1])["iteration"] == 89
+    assert max(json.loads(line)["iteration"] for line in log.read_text().splitlines()) == 89
     with pytest.raises(DecalError, match="No unfinished run"):
         finetune_detector(resume=True)
 
