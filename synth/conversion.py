@@ -7,10 +7,10 @@ from pathlib import Path
 from synth.console import progress, say
 from synth.dataset import Dataset, Sample
 from synth.errors import DecalError, check_choice
-from synth.files import PathLike, Stems, locked
+from synth.files import PathLike, Stems
 from synth.formats import check_images, coco, load_dataset, voc, yolo
 from synth.images import encode_jpeg, is_plainly_stored, open_image
-from synth.ledger import Ledger
+from synth.ledger import replacing
 
 WRITERS = {"coco": coco, "yolo": yolo, "voc": voc}
 _ONE_IN = 10
@@ -44,10 +44,7 @@ def convert_dataset(
         copies.append(copy)
     labels = dict(writer.write(Dataset(root, source.names, copies, source.synthetic)))
 
-    with locked(root):
-        ledger = Ledger(root)
-        ledger.refuse_others([*labels, *(copy.path.as_posix() for copy in copies)])
-        ledger.clear()
+    with replacing(root, [*labels, *(copy.path.as_posix() for copy in copies)]) as ledger:
         for sample, copy in progress(zip(source.samples, copies, strict=True), total=len(copies)):
             ledger.write(copy.path.as_posix(), _portable(sample))
         for name, content in labels.items():

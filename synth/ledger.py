@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from synth.errors import DecalError
-from synth.files import atomic
+from synth.files import atomic, locked
 
 LEDGER = ".written"
 
@@ -53,3 +53,13 @@ class Ledger:
             (self.root / name).unlink(missing_ok=True)
         self._path.unlink(missing_ok=True)
         self._digests.clear()
+
+
+@contextmanager
+def replacing(root: Path, names: Iterable[str]) -> Iterator[Ledger]:
+    """Hold a folder, cleared of earlier output, unless one of `names` in it is somebody else's."""
+    with locked(root):
+        ledger = Ledger(root)
+        ledger.refuse_others(names)
+        ledger.clear()
+        yield ledger

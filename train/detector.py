@@ -30,7 +30,6 @@ class Detector:
         self.names = card.names
         self.threshold = card.threshold
         self.folder = folder
-        self._band = card.size_band
 
     @classmethod
     def load(cls, model: "PathLike | Detector | None" = None, device: str = "auto") -> "Detector":
@@ -97,9 +96,9 @@ class Detector:
         self, image: np.ndarray, threshold: float, *, masks: bool = True, source: Path | None = None
     ) -> Detections:
         """Search RGB uint8 pixels at every scale."""
-        scales = choose_scales((image.shape[1], len(image)), self._band)
+        scales = choose_scales((image.shape[1], len(image)), self.card.size_band)
         sightings: list[Sighting] = []
-        for sighting in search(self.network, image, scales, self._band):
+        for sighting in search(self.network, image, scales, self.card.size_band):
             sightings.append(sighting)
             if len(sightings) > _TILES_HELD:
                 _release(sightings[-1 - _TILES_HELD].candidates, threshold if masks else np.inf)
@@ -112,7 +111,7 @@ class Detector:
             classes,
             np.array([one.level for one in sightings])[tile],
             scales,
-            self._band,
+            self.card.size_band,
         )
         kept = merged.scores >= threshold
         leaders = merged.leaders[kept]

@@ -9,10 +9,10 @@ import numpy as np
 from synth.console import progress, say
 from synth.dataset import Dataset, Sample
 from synth.errors import DecalError
-from synth.files import PathLike, locked
+from synth.files import PathLike
 from synth.formats import coco
 from synth.images import encode_jpeg, encode_png, resize, scaled_size_wh, shrink_to, window_around
-from synth.ledger import Ledger
+from synth.ledger import replacing
 from train.detector import Detector, list_inputs
 
 _PER_PHOTO = 6
@@ -54,10 +54,7 @@ def mine_false_alarms(
         say(f"No false alarms in {len(files)} photos, so there is nothing to save.")
         return root
     made.update(coco.write(Dataset(root, detector.names, patches)))
-    with locked(root):
-        ledger = Ledger(root)
-        ledger.refuse_others(made)
-        ledger.clear()
+    with replacing(root, made) as ledger:
         for name, content in made.items():
             ledger.write(name, content)
     say(

@@ -44,21 +44,21 @@ def predict_files(
     files = list(dict.fromkeys(list_inputs(inputs, IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".pdf"})))
     detector = Detector.load(model, device)
     with result_folder(out, detector.folder, "predict-", files) as results:
-        search, complaints = _Search(detector, threshold, fps, results), []
+        search, searched = _Search(detector, threshold, fps, results), 0
         for path in progress(files, unit="file"):
             try:
                 search.file(path)
+                searched += 1
             except DecalError as error:
-                complaints.append(error)
                 if len(files) == 1:
                     raise
                 warn(f"{error} It is left out.")
-        if len(complaints) == len(files):
+        if not searched:
             raise DecalError("None of the inputs could be read.")
         results.write(TABLE, _as_csv(search.rows))
         write_predictions(results, detector.names, search.samples)
     hits = len({row[0] for row in search.rows})
-    say(f"{len(search.rows)} detections. {hits} of {len(files) - len(complaints)} files had a hit.")
+    say(f"{len(search.rows)} detections. {hits} of {searched} files had a hit.")
     say(f"The pictures, {TABLE} and {PREDICTIONS} are in '{results.root}'.")
     return Dataset(results.root / PREDICTIONS, detector.names, search.samples)
 

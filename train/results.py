@@ -7,10 +7,10 @@ from pathlib import Path
 
 from synth.dataset import Dataset, Sample
 from synth.errors import DecalError
-from synth.files import PathLike, locked, next_folder
+from synth.files import PathLike, next_folder
 from synth.formats import coco
 from synth.images import IMAGE_SUFFIXES
-from synth.ledger import Ledger
+from synth.ledger import Ledger, replacing
 
 PREDICTIONS = "predictions.json"
 METRICS, REPORT, TABLE = "metrics.json", "report.html", "detections.csv"
@@ -27,13 +27,9 @@ def result_folder(
     folder = next_folder(home, prefix) if out is None else Path(out).expanduser()
     if folder.resolve() in {parent.resolve() for parent in {path.parent for path in inputs}}:
         raise DecalError(f"--out '{out}' holds input images. Give a separate folder.")
-    with locked(folder):
-        ledger = Ledger(folder)
-        pictures = (
-            p.name for p in folder.glob("[!.]*") if p.suffix.lower() in IMAGE_SUFFIXES | {".mp4"}
-        )
-        ledger.refuse_others([PREDICTIONS, METRICS, REPORT, TABLE, *pictures])
-        ledger.clear()
+    drawn = IMAGE_SUFFIXES | {".mp4"}
+    pictures = [path.name for path in folder.glob("[!.]*") if path.suffix.lower() in drawn]
+    with replacing(folder, [PREDICTIONS, METRICS, REPORT, TABLE, *pictures]) as ledger:
         (folder / RESULTS_MARK).touch()
         yield ledger
 
