@@ -43,7 +43,7 @@ def template_matcher(templates: Path) -> Finder:
     """Normalised correlation, in either polarity, at scales 15% apart and two widths."""
     patterns = []
     for class_index, art in _artwork(templates):
-        grey = _grey(art, round(32 / art.extent_wh.prod() ** 0.5), margin=3)
+        grey = _grey(art, round(32 / np.prod(art.extent_wh) ** 0.5), margin=3)
         patterns += [(class_index, cv2.resize(grey, None, fx=fx, fy=1)) for fx in (1, 0.8)]
 
     def find(rgb: np.ndarray) -> list[Annotation]:
@@ -78,7 +78,7 @@ def sift_matcher(templates: Path) -> Finder:
     patterns = []
     for class_index, art in _artwork(templates):
         for grey in (_grey(art, side, margin=16) for side in (110, 320)):
-            outline = corners_of((12, 12, grey.shape[1] - 12, len(grey) - 12))
+            outline = np.array(corners_of((12, 12, grey.shape[1] - 12, len(grey) - 12)))
             patterns += [(class_index, outline, *describe(view)) for view in (grey, 255 - grey)]
 
     def find(rgb: np.ndarray) -> list[Annotation]:

@@ -20,7 +20,7 @@ class Art:
         ink = cv2.cvtColor(rgba[top : top + height, left : left + width], cv2.COLOR_RGBA2mRGBA)
         self.pixels = shrink_to(ink, long_side)
         self.variant = variant
-        self.extent_wh = np.array([width, height]) / max(width, height)
+        self.extent_wh = width / max(width, height), height / max(width, height)
         self.line_span = (top / len(rgba), (top + height) / len(rgba))
         """The ink's top and bottom within the file's height, which sets a glyph on its line."""
         self._levels = {0: self.pixels}
@@ -46,19 +46,18 @@ class Art:
     def _ink(self) -> np.ndarray:
         """The straight colours of a sample of the solid pixels, (count, 3)."""
         step = max(1, min(self.pixels.shape[:2]) // 32)
-        sample = self.pixels[::step, ::step].reshape(-1, 4).astype(float)
-        solid = sample[sample[:, 3] >= 0.5 * sample[:, 3].max()]
-        return solid[:, :3] * 255 / np.maximum(solid[:, 3:], 1)
+        sample = cv2.cvtColor(self.pixels[::step, ::step], cv2.COLOR_mRGBA2RGBA).reshape(-1, 4)
+        return sample.compress(sample[:, 3] >= sample[:, 3].max() / 2, axis=0)[:, :3]
 
     @cached_property
     def mean_colour(self) -> np.ndarray:
-        return self._ink.mean(0)
+        return np.array(cv2.mean(self._ink[None])[:3])
 
     @cached_property
     def luma_span(self) -> tuple[float, float]:
         """The brightness of its dark and of its light parts."""
-        dark, light = np.percentile(self._ink @ LUMA, [4, 96])
-        return float(dark), float(light)
+        levels = np.sort(self._ink @ LUMA)
+        return float(levels[len(levels) // 25]), float(levels[-1 - len(levels) // 25])
 
     @cached_property
     def _silhouette(self) -> np.ndarray:
@@ -68,9 +67,11 @@ class Art:
     @cached_property
     def is_plate(self) -> bool:
         """Whether its outline is a plain convex shape, so that the design lies in its colours."""
+        if cv2.meanStdDev(self._ink[None])[1].max() <= 15:
+            return False
         outlines = cv2.findContours(self._silhouette, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         hull = cv2.contourArea(cv2.convexHull(np.concatenate(outlines)))
-        return bool(cv2.countNonZero(self._silhouette) > 0.9 * hull and self._ink.std(0).max() > 15)
+        return bool(cv2.countNonZero(self._silhouette) > 0.9 * hull)
 
     @cached_property
     def is_lettered(self) -> bool:

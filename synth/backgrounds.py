@@ -1,5 +1,6 @@
 """The picture behind each scene, and the part of it where objects may go."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from synth.images import IMAGE_SUFFIXES, open_image, resize, scaled_size_wh
 from synth.procedural import Pages, SizeWH, clutter, stock_crop
 
 _MASK_ENDING = ".mask.png"
+_VIEWS_PER_DECODING = 5
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,13 @@ def find_photos(root: Path) -> list[Photo]:
     ]
 
 
-def _open_reduced(path: Path, frame_side: int) -> np.ndarray:
-    pixels = open_image(path, enough=frame_side)
-    scale = 1.5 * frame_side / min(pixels.shape[:2])
+def _open_for(path: Path, size_wh: SizeWH, vary: bool) -> np.ndarray:
+    """A photo at no more than its views need. Views that don't vary are then mere crops."""
+    pixels = open_image(path, enough=max(size_wh))
+    cover_wh = scaled_size_wh(pixels, max(np.divide(size_wh, pixels.shape[1::-1])))
+    if not vary and math.prod(cover_wh) < 4 * math.prod(size_wh):
+        return resize(pixels, cover_wh)
+    scale = 1.5 * max(size_wh) / min(pixels.shape[:2])
     return resize(pixels, scaled_size_wh(pixels, scale)) if scale < 0.7 else pixels
 
 
@@ -57,7 +63,7 @@ class Backgrounds:
         self._settings = settings
         self._seed = seed
         self._pages = Pages(decoys)
-        self._reduced = lru_cache(16)(_open_reduced)
+        self._opened = lru_cache(16)(_open_for)
         self.unreadable: dict[Path, str] = {}
         """Why each photo that was tried, and passed over, could not be read."""
 
@@ -67,7 +73,10 @@ class Backgrounds:
             return Backdrop(self._pages.draw(chance, size_wh, stock_crop), is_page=True)
         if not self._photos or kind < self._settings.pages + self._settings.procedural:
             return Backdrop((stock_crop if chance.happens(0.2) else clutter)(chance, size_wh))
-        return self.photo(chance, in_turn(index, len(self._photos), self._seed, "photo"), size_wh)
+        # Once every photo has been shown, each decoding serves several images.
+        count = len(self._photos)
+        turn = index if index < count else count + (index - count) // _VIEWS_PER_DECODING
+        return self.photo(chance, in_turn(turn, count, self._seed, "photo"), size_wh)
 
     def photo(self, chance: Chance, first: int, size_wh: SizeWH) -> Backdrop:
         """A view of photo number `first`, or of the next that can be read."""
@@ -75,7 +84,7 @@ class Backgrounds:
             photo = self._photos[(first + step) % len(self._photos)]
             if photo.path not in self.unreadable:
                 try:
-                    pixels = self._reduced(photo.path, max(size_wh))
+                    pixels = self._opened(photo.path, size_wh, self._settings.vary)
                 except DecalError as error:
                     self.unreadable[photo.path] = str(error)
                 else:
@@ -98,7 +107,7 @@ class Backgrounds:
 
         def view(image: np.ndarray) -> np.ndarray:
             part = resize(image[top : top + view_height, left : left + view_width], size_wh)
-            return cv2.flip(part, 1) if flip else np.ascontiguousarray(part)
+            return cv2.flip(part, 1) if flip else part
 
         if mask is None:
             return Backdrop(view(pixels))

@@ -9,7 +9,7 @@ import numpy as np
 
 from synth.art import LUMA
 from synth.chance import Chance
-from synth.images import scaled_size_wh
+from synth.images import encode_jpeg, scaled_size_wh
 from synth.recipe import Camera
 from synth.textures import apply_gain, smooth_gain
 
@@ -100,10 +100,9 @@ def develop(image: np.ndarray, shot: Shot) -> np.ndarray:
     if shot.noise:
         image = add_noise(image, shot.noise, chance)
     if shot.jpeg_quality:
-        encoded = cv2.imencode(
-            ".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, shot.jpeg_quality]
+        image = cv2.imdecode(
+            np.frombuffer(encode_jpeg(image, shot.jpeg_quality), np.uint8), cv2.IMREAD_COLOR_RGB
         )
-        image = cv2.imdecode(encoded[1], cv2.IMREAD_COLOR_RGB)
     return image
 
 
@@ -119,19 +118,18 @@ def grade(image: np.ndarray, shot: Shot) -> np.ndarray:
 
 
 @cache
-def _noise_tile() -> np.ndarray:
+def _noise(tiles: int) -> np.ndarray:
+    """Grain around a mean of 128, which repeats every 256 px."""
     noise = np.random.default_rng(0).normal(128, 24, (256, 256, 4))
-    return (0.7 * noise[..., 3:] + 0.7 * noise[..., :3] - 51.2).clip(0, 255).astype(np.uint8)
+    tile = (0.7 * noise[..., 3:] + 0.7 * noise[..., :3] - 51.2).clip(0, 255).astype(np.uint8)
+    return np.tile(tile, (tiles, tiles, 1))
 
 
 def add_noise(image: np.ndarray, deviation: float, chance: Chance) -> np.ndarray:
     height, width = image.shape[:2]
     top, left = chance.randrange(256), chance.randrange(256)
-    tiles = np.tile(_noise_tile(), ((top + height) // 256 + 1, (left + width) // 256 + 1, 1))
-    weight = deviation / 24
-    return cv2.addWeighted(
-        image, 1, tiles[top : top + height, left : left + width], weight, -128 * weight
-    )
+    noise = _noise(max(height, width) // 256 + 2)[top : top + height, left : left + width]
+    return cv2.addWeighted(image, 1, noise, deviation / 24, -128 * deviation / 24)
 
 
 def _shadows(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:

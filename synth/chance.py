@@ -38,7 +38,7 @@ class Chance(Random):
             saturation, value = self.uniform(0, 0.25), self.uniform(0.2, 0.85)
         else:
             saturation, value = self.uniform(0.35, 1), self.uniform(0.3, 1)
-        return np.multiply(colorsys.hsv_to_rgb(self.random(), saturation, value), 255)
+        return np.array(colorsys.hsv_to_rgb(self.random(), saturation, 255.0 * value))
 
     def branch(self) -> "Chance":
         """A stream of its own, so that draws whose number depends on pixels shift no others."""

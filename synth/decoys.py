@@ -3,7 +3,8 @@
 import math
 import string
 from collections.abc import Sequence
-from functools import lru_cache
+from difflib import get_close_matches
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ _PICTOGRAMS = [
     *range(0x2729, 0x274B),
     *range(0x2798, 0x27AF),
 ]
+_TOO_ALIKE = 0.7
 _LOOKALIKES = ["0OoQD", "1Il7Jij", "2Zz", "5Ss", "6Gb", "8B", "9gq"]
 
 
@@ -59,11 +61,23 @@ class Decoys:
 
     def word(self, chance: Chance, longest: int = 9) -> str:
         upper, lower, digits = self._alphabets
+        if self._names and chance.happens(0.3) and (word := self._near_miss(chance, longest)):
+            return chance.choice([word, word, word.upper(), word.title()])
         first, rest = chance.choices(
             [(upper, upper), (upper, lower), (lower, lower), (digits, digits)], [4, 3, 3, 1]
         )[0]
         word = chance.choice(first) + "".join(chance.choices(rest, k=chance.randrange(longest)))
         return self.word(chance, longest) if word.casefold() in self._names else word
+
+    def _near_miss(self, chance: Chance, longest: int) -> str:
+        """About half the letters of a class's name, which is what a wordmark usually spells."""
+        name, lower = chance.choice(self._names)[:longest], self._alphabets[1]
+        word = "".join(
+            own if own in lower and chance.happens(0.55) else chance.choice(lower)
+            for own in name
+            if chance.happens(0.85)
+        )
+        return "" if get_close_matches(word, self._names, 1, _TOO_ALIKE) else word
 
     def _caption(self, number: int) -> Art:
         chance = Chance(self._seed, "caption", number)
@@ -113,9 +127,14 @@ def plate_outline(chance: Chance) -> np.ndarray:
     if kind < 0.35:
         return np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]])
     sides = 40 if kind < 0.85 else chance.randint(3, 8)
-    angles = (np.arange(sides) + chance.choice([0, 0.5])) * 2 * math.pi / sides
+    return _rounded(sides, chance.choice([0, 0.5]), 0.3 if kind < 0.55 else 1)
+
+
+@cache
+def _rounded(sides: int, phase: float, power: float) -> np.ndarray:
+    angles = (np.arange(sides) + phase) * 2 * math.pi / sides
     circle = np.column_stack([np.sin(angles), np.cos(angles)])
-    return np.sign(circle) * np.abs(circle) ** (0.3 if kind < 0.55 else 1)
+    return np.sign(circle) * np.abs(circle) ** power
 
 
 def plate_coverage(chance: Chance, size_wh: tuple[int, int]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import mul
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from synth.recipe import Recipe
 from synth.textures import apply_gain, smooth_gain, texture_gain
 
 _UNCHANGED = np.eye(3, 4)
+_GREYS = np.array([[*LUMA, 0]] * 3)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Finish:
         return 2 + math.ceil(reach)
 
     def colour_of(self, art: Art) -> np.ndarray:
-        return (self.colours @ (*art.mean_colour, 1)).clip(0, 255)
+        return _mean_colour(art, self.colours)
 
     def apply(self, layer: np.ndarray, is_plate: bool) -> tuple[np.ndarray, np.ndarray]:
         """Finish a premultiplied layer. Also return the object's own alpha, without its shadow."""
@@ -49,7 +51,7 @@ class Finish:
         if self.weight:
             layer = _reweighted(layer, self.weight, is_plate)
         if self.colours is not _UNCHANGED:
-            layer = cv2.transform(layer, np.vstack([self.colours / (1, 1, 1, 255), (0, 0, 0, 1)]))
+            layer = _repainted(layer, self.colours)
         if self.shading:
             layer = apply_gain(layer, smooth_gain(chance, size_wh, self.shading))
         if self.grain:
@@ -71,6 +73,18 @@ class Finish:
         if self.blur:
             layer = cv2.GaussianBlur(layer, (0, 0), self.blur)
         return layer, alpha
+
+
+def _mean_colour(art: Art, colours: np.ndarray) -> np.ndarray:
+    own = [*art.mean_colour.tolist(), 1]
+    return np.array([min(max(sum(map(mul, row, own)), 0.0), 255.0) for row in colours.tolist()])
+
+
+def _repainted(layer: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    if not colours[:, :3].any():  # One ink, which needs none of the slow four-channel transform.
+        return inked(cv2.extractChannel(layer, 3), colours[:, 3])
+    rows = [[*mix, offset / 255] for *mix, offset in colours.tolist()]
+    return cv2.transform(layer, np.array([*rows, [0, 0, 0, 1]]))
 
 
 def _on_top(layer: np.ndarray, beneath: np.ndarray) -> np.ndarray:
@@ -107,8 +121,9 @@ def _embossed(layer: np.ndarray, alpha: np.ndarray, x: float, y: float) -> np.nd
 
 def contrast(first: np.ndarray, second: np.ndarray) -> float:
     """How well two colours are told apart, 0-1. JPEG and the eye both favour brightness."""
-    difference = first - second
-    return max(abs(float(difference @ LUMA)), float(np.abs(difference).max()) / 2.5) / 255
+    difference = (first - second).tolist()
+    brightness = sum(map(mul, difference, LUMA.tolist()))
+    return max(abs(brightness), max(map(abs, difference)) / 2.5) / 255
 
 
 def colour_against(chance: Chance, other: np.ndarray, least: float) -> np.ndarray:
@@ -125,9 +140,9 @@ def _recoloured(chance: Chance, art: Art, ground: np.ndarray, least: float) -> n
     wanted = least if chance.happens(0.3) else max(least, 0.3)
     ink = colour_against(chance, ground, wanted)
     if not art.is_plate and (light - dark < 60 or chance.happens(0.5)):
-        return np.column_stack([np.zeros((3, 3)), ink])
+        return np.array([[0, 0, 0, level] for level in ink.tolist()])
     if light - dark < 30 or chance.happens(0.35):
-        return np.column_stack([np.tile(LUMA, (3, 1)), np.zeros(3)])
+        return _GREYS
     other = colour_against(chance, ink, 0.3)
     inks = sorted([ink, other], key=lambda colour: colour @ LUMA, reverse=chance.happens(0.15))
     slope = (inks[1] - inks[0]) / (light - dark)
@@ -159,14 +174,15 @@ def draw_finish(
         return chance.uniform(low, high) if chance.happens(probability) else 0
 
     outline = some(surface.outline, 0.7, 1 + 0.035 * size)
-    ink = (colours @ (*art.mean_colour, 1)).clip(0, 255)
     return Finish(
         colours,
         shading=some(recipe.colour.shading, 0.05, 0.4),
         grain=some(recipe.colour.shading / 2, 0.1, 0.7),
         weight=some(surface.weight, -0.012 * size, 0.018 * size),
         outline=outline,
-        outline_colour=colour_against(palette, ink, 0.3) if outline else None,
+        outline_colour=colour_against(palette, _mean_colour(art, colours), 0.3)
+        if outline
+        else None,
         emboss=some(surface.emboss, 0.6, 0.8 + 0.015 * size),
         shadow=some(surface.shadow, 1, 1 + 0.05 * size),
         shadow_blur=chance.uniform(0.3, 0.5 + 0.02 * size) * bool(surface.shadow),

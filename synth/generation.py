@@ -3,7 +3,8 @@
 import pickle
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from contextlib import ExitStack
+from functools import lru_cache, partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -21,8 +22,8 @@ from synth.ledger import Ledger
 from synth.planner import Planner
 from synth.recipe import FORMAT_VERSION, RecipeLike
 from synth.render import render
-from synth.store import ANNOTATIONS, PREVIEW, Store
-from synth.workers import map_in_workers, map_on_cluster, usable_cores
+from synth.store import ANNOTATIONS, PREVIEW, Store, batches
+from synth.workers import Mapper, local_workers, map_on_cluster, usable_cores
 
 
 def generate_dataset(
@@ -48,12 +49,16 @@ def generate_dataset(
     workers = usable_cores() if workers is None else workers
     check_number("--workers", workers, 1, 1024, whole=True)
     store = Store(Path(out).expanduser().resolve())
-    job = make_job(templates, backgrounds, decoys, recipe, size, seed, cutout, store.root)
-
-    with locked(store.root):
-        todo = store.claim(job, limit)
-        _make_images(job, store, todo, limit, min(workers, max(1, len(todo))), cluster)
-        counts = _publish(job, store, limit)
+    local = 1 if cluster else min(workers, len(batches(limit)))
+    with ExitStack() as pool:
+        mapper = pool.enter_context(local_workers(local, __name__))
+        if cluster is not None:
+            mapper = partial(map_on_cluster, address=cluster)
+        job = make_job(templates, backgrounds, decoys, recipe, size, seed, cutout, store.root)
+        with locked(store.root):
+            with pool.pop_all():  # No worker outlives the lock.
+                _make_images(job, store, store.claim(job, limit), limit, mapper)
+            counts = _publish(job, store, limit)
 
     names = list(job.classes)
     rows = [(name, len(job.classes[name]), counts[index]) for index, name in enumerate(names)]
@@ -76,17 +81,11 @@ def _make_batch(pickled_job: Path, store: Store, batch: range) -> list[str]:
     return list(planner.backgrounds.unreadable.values())
 
 
-def _make_images(
-    job: Job, store: Store, todo: list[range], limit: int, workers: int, cluster: str | None
-) -> None:
+def _make_images(job: Job, store: Store, todo: list[range], limit: int, mapper: Mapper) -> None:
     # A job holds all the artwork, so it goes to each worker once, by file, and not with each batch.
     pickled_job = store.private / f"{uuid4().hex}.pickle"
     write_file(pickled_job, pickle.dumps(job))
-    calls = ((pickled_job, store, batch) for batch in todo)
-    if cluster is None:
-        results = map_in_workers(_make_batch, calls, workers)
-    else:
-        results = map_on_cluster(_make_batch, calls, cluster)
+    results = mapper(_make_batch, ((pickled_job, store, batch) for batch in todo))
     named: set[str] = set()
     try:
         with progress(total=limit, initial=limit - sum(map(len, todo)), unit="image") as bar:

@@ -202,5 +202,6 @@ def encode_jpeg(rgb: np.ndarray, quality: int = 90) -> bytes:
 def encode_png(pixels: np.ndarray) -> bytes:
     """Encode (height, width) or RGBA uint8."""
     if pixels.ndim == 3:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA)
-    return cv2.imencode(".png", pixels)[1].tobytes()
+        return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA))[1].tobytes()
+    unfiltered = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE  # Smaller and faster on masks.
+    return cv2.imencode(".png", pixels, unfiltered)[1].tobytes()

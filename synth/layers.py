@@ -10,12 +10,12 @@ def over(canvas: np.ndarray, layer: np.ndarray) -> None:
     if canvas.shape[2] == 3:
         layer = cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB)
     behind = cv2.multiply(canvas, cv2.merge([clear] * canvas.shape[2]), scale=1 / 255)
-    canvas[:] = cv2.add(behind, layer)
+    canvas[:] = cv2.add(behind, layer, dst=behind)
 
 
 def inked(coverage: np.ndarray, colour: np.ndarray, opacity: float = 1) -> np.ndarray:
     """A layer of one colour, from (height, width) coverage."""
-    shares = (*(colour * opacity / 255), opacity)
+    shares = [level * opacity / 255 for level in colour.tolist()] + [opacity]
     return cv2.merge([cv2.convertScaleAbs(coverage, None, share) for share in shares])
 
 

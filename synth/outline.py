@@ -1,6 +1,7 @@
 """Between binary masks and COCO polygons. Pixel (x, y) covers x to x + 1 and y to y + 1."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -21,10 +22,11 @@ def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> l
     """
     # OpenCV traces through pixels' centres, half a pixel inside the edge. On a lattice twice as
     # fine, whose points are set where the mask interpolates to 0.5 or more, it follows the edge.
-    doubled = cv2.resize(mask.astype(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    doubled = cv2.copyMakeBorder(doubled, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    columns = doubled[1:] + doubled[:-1]
-    lattice = (columns[:, 1:] + columns[:, :-1] >= 2).view(np.uint8)
+    padded = cv2.copyMakeBorder(mask.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    across = np.empty((len(padded), 2 * mask.shape[1] + 1), np.uint8)
+    across[:, ::2], across[:, 1::2] = padded[:, 1:] + padded[:, :-1], 2 * padded[:, 1:-1]
+    lattice = np.empty((2 * len(mask) + 1, across.shape[1]), np.uint8)
+    lattice[::2], lattice[1::2] = across[1:] + across[:-1] >= 2, across[1:-1] > 0
     contours, family = cv2.findContours(lattice, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return []
@@ -36,11 +38,10 @@ def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> l
     points = shapely.get_coordinates(lines).astype(np.float32)
     ends = np.cumsum(shapely.get_num_coordinates(lines)).tolist()
     rings = [points[start:end] for start, end in pairwise([0, *ends])]
-    parents = family[0, :, 3]
-    return [
-        join_rings(rings[outer], [rings[hole] for hole in np.flatnonzero(parents == outer)])
-        for outer in np.flatnonzero(parents < 0)
-    ]
+    holes = defaultdict(list)
+    for number, parent in enumerate(family[0, :, 3].tolist()):
+        holes[parent].append(number)
+    return [join_rings(rings[outer], [rings[hole] for hole in holes[outer]]) for outer in holes[-1]]
 
 
 def join_rings(outer: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:

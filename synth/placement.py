@@ -1,12 +1,15 @@
 """Finds room for each object: clear of the others, inside the allowed region, on a surface."""
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 
 import cv2
 import numpy as np
 
 from synth.backgrounds import Backdrop
 from synth.chance import Chance
+from synth.dataset import Box
 from synth.recipe import Objects
 
 _TRIES = 32
@@ -14,64 +17,72 @@ _STEP = 4
 _SMOOTH = 6
 
 
-def _box_sums(integral: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    height, width = np.subtract(integral.shape[:2], 1)
-    left, top = np.floor(boxes[:, :2]).clip(0, (width - 1, height - 1)).astype(int).T
-    right, bottom = np.ceil(boxes[:, 2:]).clip(1, (width, height)).astype(int).T
-    return (
-        integral[bottom, right]
-        - integral[top, right]
-        - integral[bottom, left]
-        + integral[top, left]
-    )
+def _sum_in(integral: np.ndarray, left: float, top: float, right: float, bottom: float) -> int:
+    height, width = len(integral) - 1, integral.shape[1] - 1
+    x, y = min(max(int(left), 0), width - 1), min(max(int(top), 0), height - 1)
+    x2, y2 = min(max(math.ceil(right), 1), width), min(max(math.ceil(bottom), 1), height)
+    at = integral.item
+    return at(y2, x2) - at(y, x2) - at(y2, x) + at(y, x)
 
 
 class Floor:
     def __init__(self, backdrop: Backdrop, settings: Objects, chance: Chance) -> None:
         self._settings = settings
-        self._draws = chance.arrays()
+        self._chance = chance.branch()
         self._pixels = backdrop.pixels
-        self._size_wh = np.array(backdrop.pixels.shape[1::-1])
-        self._taken = np.empty((0, 4))
+        self._size_wh = backdrop.pixels.shape[1::-1]
+        self._taken: list[Box] = []
         self._forbidden = self._roughness = None
-        self._choices = _TRIES if backdrop.is_page else 4
+        self._choices = 1
         if backdrop.allowed is not None:
             self._forbidden = cv2.integral((~backdrop.allowed).view(np.uint8))
         if settings.placement == "surface":
+            self._choices = _TRIES if backdrop.is_page else 4
             small = cv2.resize(backdrop.pixels, None, fx=1 / _STEP, fy=1 / _STEP)
             grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
             edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
             self._roughness = cv2.integral(edges)
 
-    def place(self, bounds: np.ndarray, cut_off: bool) -> np.ndarray | None:
-        """Choose the shift for a box, as xyxy, and take its room. None if there is none."""
-        extent = bounds[2:] - bounds[:2]
-        room = self._size_wh - extent
-        if room.min() < 0:
+    def place(self, bounds: Box, cut_off: bool) -> tuple[float, float] | None:
+        """Choose the shift for a box, and take its room. None if there is none."""
+        width, height = bounds[2] - bounds[0], bounds[3] - bounds[1]
+        free = filter(self._is_free, self._tries(width, height, cut_off))
+        if not (boxes := list(islice(free, self._choices))):
             return None
-        corners = self._draws.random((_TRIES if self._forbidden is None else 8 * _TRIES, 2)) * room
-        if cut_off:
-            axis, beyond = self._draws.integers(2), self._draws.uniform(0.08, 0.4)
-            outside = extent[axis] * beyond
-            corners[:, axis] = -outside if self._draws.random() < 0.5 else room[axis] + outside
-        boxes = np.hstack([corners, corners + extent])
-        if self._forbidden is not None:
-            boxes = boxes[_box_sums(self._forbidden, boxes + (-2, -2, 2, 2)) == 0]
-        if len(self._taken):
-            low = np.maximum(boxes[:, None, :2], self._taken[:, :2])
-            shared = (np.minimum(boxes[:, None, 2:], self._taken[:, 2:]) - low).clip(0).prod(2)
-            smaller = np.minimum(extent.prod(), (self._taken[:, 2:] - self._taken[:, :2]).prod(1))
-            boxes = boxes[(shared <= self._settings.overlap * smaller).all(1)]
-        if not len(boxes):
-            return None
-        best = 0
+        best = boxes[0]
         if self._roughness is not None:
-            cells = boxes[: self._choices] / _STEP
-            roughness = _box_sums(self._roughness, cells) / (extent / _STEP + 1).prod()
+            sums = [_sum_in(self._roughness, *(edge / _STEP for edge in box)) for box in boxes]
             # Places that are about as smooth count alike, so that JPEG noise decides nothing.
-            best = int((roughness <= 1.25 * roughness.min() + _SMOOTH).argmax())
-        self._taken = np.vstack([self._taken, boxes[best]])
-        return boxes[best, :2] - bounds[:2]
+            smooth = 1.25 * min(sums) + _SMOOTH * (width / _STEP + 1) * (height / _STEP + 1)
+            best = next(box for box, total in zip(boxes, sums, strict=True) if total <= smooth)
+        self._taken.append(best)
+        return best[0] - bounds[0], best[1] - bounds[1]
+
+    def _tries(self, width: float, height: float, cut_off: bool) -> Iterator[Box]:
+        # Every call takes one number from the floor's stream, however many places it tries.
+        chance = self._chance.branch()
+        room = self._size_wh[0] - width, self._size_wh[1] - height
+        if min(room) < 0:
+            return
+        axis, beyond, before = chance.randrange(2), chance.uniform(0.08, 0.4), chance.happens(0.5)
+        outside = (width, height)[axis] * beyond
+        for _ in range(_TRIES if self._forbidden is None else 8 * _TRIES):
+            corner = [chance.random() * room[0], chance.random() * room[1]]
+            if cut_off:
+                corner[axis] = -outside if before else room[axis] + outside
+            yield corner[0], corner[1], corner[0] + width, corner[1] + height
+
+    def _is_free(self, box: Box) -> bool:
+        left, top, right, bottom = box
+        for x, y, x2, y2 in self._taken:
+            if left < x2 and x < right and top < y2 and y < bottom:
+                shared = (min(right, x2) - max(left, x)) * (min(bottom, y2) - max(top, y))
+                smaller = min((right - left) * (bottom - top), (x2 - x) * (y2 - y))
+                if shared > self._settings.overlap * smaller:
+                    return False
+        return self._forbidden is None or not _sum_in(
+            self._forbidden, left - 2, top - 2, right + 2, bottom + 2
+        )
 
     def colour_under_last(self) -> np.ndarray:
         """The background's mean colour in the box that was placed last."""

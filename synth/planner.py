@@ -1,6 +1,8 @@
 """The random half of generation: a scene as a function of the seed and the image's index."""
 
+import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -38,6 +40,7 @@ class Planner:
         self._decoys = decoys
         self._size_wh = size_wh
         self._seed = seed
+        self._settings_for = cache(self._choose_settings)
         self.twins = find_twins(self._arts)
         if (
             recipe.objects.row[1] > 1
@@ -88,22 +91,19 @@ class Planner:
             art = scramble(chance.branch(), chance.choice(chance.choice(self._arts)))
         return [_centred(art or self._decoys.pick(chance))]
 
-    def _settings_for(self, piece: Piece) -> tuple[Geometry, float]:
-        """The geometry, and the chance of recolouring, that suit this artwork and class."""
+    def _choose_settings(self, class_index: int | None, is_text: bool) -> tuple[Geometry, float]:
+        """The geometry, and the chance of recolouring, that suit a class and its artwork."""
         geometry = self.recipe.geometry
         # Words and badges are seldom printed mirrored or upside down; pictures often are.
-        turns = geometry.mirror or geometry.any_angle
-        share = geometry.lettering if turns and (piece.art.is_plate or piece.art.is_lettered) else 1
+        share = geometry.lettering if is_text else 1
         settings = {
             "mirror": geometry.mirror * share**2,
             "any_angle": geometry.any_angle * share**0.5,
             "recolour": self.recipe.colour.recolour,
         }
-        if piece.class_index is not None:
-            settings.update(
-                {e: 0 for e, spared in self.twins.items() if piece.class_index in spared}
-            )
-            if own := self.recipe.classes.get(self.names[piece.class_index]):
+        if class_index is not None:
+            settings.update({e: 0 for e, spared in self.twins.items() if class_index in spared})
+            if own := self.recipe.classes.get(self.names[class_index]):
                 if own.rotation is not None:
                     settings["any_angle"] = 0
                 settings.update(own.model_dump(exclude_none=True))
@@ -115,7 +115,9 @@ class Planner:
     ) -> Group | None:
         objects, surface = self.recipe.objects, self.recipe.surface
         art, rect = pieces[0].art, _hull(pieces)
-        geometry, recolour = self._settings_for(pieces[0])
+        turns = self.recipe.geometry.mirror or self.recipe.geometry.any_angle
+        is_text = bool(turns) and (art.is_plate or art.is_lettered)
+        geometry, recolour = self._settings_for(pieces[0].class_index, is_text)
         printed = on_page and chance.happens(0.8)
         if printed:
             geometry = geometry.model_copy(update=dict.fromkeys(Geometry.model_fields, 0))
@@ -163,18 +165,18 @@ class Planner:
 
     def _occluder(self, chance: Chance, group: Group) -> Group:
         """Something smaller, in front of one side of a group."""
-        bounds = group.warp.bounds(group.pieces[0].rect)
+        bounds = np.array(group.warp.bounds(group.pieces[0].rect))
         extent = bounds[2:] - bounds[:2]
-        size = max(4, extent.prod() ** 0.5 * chance.uniform(0.3, 0.7))
+        size = max(4, math.sqrt(extent.prod()) * chance.uniform(0.3, 0.7))
         centre = bounds[:2] + extent * (chance.random(), chance.random())
         art = self._decoys.pick(chance)
-        warp = draw_warp(chance, self.recipe.geometry, size).moved(*centre)
+        warp = draw_warp(chance, self.recipe.geometry, size).moved(*centre.tolist())
         finish = draw_finish(chance, self.recipe, art, 1, chance.colour(), size)
         return Group([_centred(art)], warp, finish)
 
 
 def _centred(art: Art, class_index: int | None = None) -> Piece:
-    x, y = art.extent_wh / 2
+    x, y = (side / 2 for side in art.extent_wh)
     return Piece(art, (-x, -y, x, y), class_index)
 
 
@@ -194,21 +196,26 @@ def _set_in_line(row: list[tuple[Art, int]], gap: float) -> list[Piece]:
         left = right + gap
     low, high = np.reshape(_hull(pieces), (2, 2))
     centre, long_side = np.tile((low + high) / 2, 2), (high - low).max()
-    return [replace(piece, rect=tuple((piece.rect - centre) / long_side)) for piece in pieces]
+    return [
+        replace(piece, rect=tuple(((piece.rect - centre) / long_side).tolist())) for piece in pieces
+    ]
 
 
 def _panel(chance: Chance, warp: Warp, rect: Box, colour: np.ndarray, printed: bool) -> Panel:
-    low, high = np.reshape(rect, (2, 2))
-    outline = plate_outline(chance)
-    half = (high - low) / 2 + [chance.log_uniform(0.04, 0.5), chance.log_uniform(0.04, 0.5)]
-    if (
-        len(outline) != 4 or np.abs(outline).min() < 1
-    ):  # Other shapes need more room at the corners.
-        half *= 1.3 if len(outline) > 8 else 1.6
+    left, top, right, bottom = rect
+    outline = plate_outline(chance).tolist()
+    # Other shapes than a rectangle need more room at the corners.
+    room = 1 if outline[0] == [-1, -1] else 1.3 if len(outline) > 8 else 1.6
+    half_x, half_y = (
+        room * (side / 2 + chance.log_uniform(0.04, 0.5)) for side in (right - left, bottom - top)
+    )
+    points = (
+        ((left + right) / 2 + x * half_x, (top + bottom) / 2 + y * half_y) for x, y in outline
+    )
     rim = colour_against(chance, colour, 0.2) if chance.happens(0.2) else None
     worn = not printed
     return Panel(
-        warp.project((low + high) / 2 + outline * half),
+        np.array(warp.project(points)),
         colour,
         rim,
         feather=chance.uniform(2, 10) if worn and rim is None and chance.happens(0.4) else 0,

@@ -45,20 +45,27 @@ def render(scene: Scene, settings: Objects) -> Frame:
                 continue
             over(image[region], inside)
             number = 0
+            solid = alpha >= 128
             if piece.class_index is not None:
-                objects.append((piece.class_index, np.count_nonzero(alpha >= 128), region))
+                objects.append((piece.class_index, np.count_nonzero(solid), region))
                 number = len(objects)
-            np.copyto(owners[region], number, where=clip_to(image, alpha, left, top)[1] >= 128)
+            _stamp(owners[region], clip_to(image, solid, left, top)[1], number)
 
     if scene.shot.lens:
         image, owners = distort(image, owners, scene.shot.lens)
     frame = Frame(develop(image, scene.shot), np.zeros_like(owners), [])
     for number, (class_index, whole_area, region) in enumerate(objects, 1):
         if scene.shot.lens:
-            region = slice(0, None), slice(0, None)
+            x, y, width, height = cv2.boundingRect((owners == number).view(np.uint8))
+            region = slice(max(0, y - 2), y + height + 2), slice(max(0, x - 2), x + width + 2)
         least = max(_FEWEST_PIXELS, settings.min_visible * whole_area)
         _label(frame, owners[region] == number, region, class_index, least)
     return frame
+
+
+def _stamp(numbers: np.ndarray, mask: np.ndarray, number: int) -> None:
+    """As `numbers[mask] = number`, with no branch for each pixel."""
+    numbers += (np.uint8(number) - numbers) * mask.view(np.uint8)
 
 
 def _label(
@@ -73,20 +80,23 @@ def _label(
     polygons = mask_to_polygons(mask[y : y + height, x : x + width], (left, top))
     box = left, top, left + width, top + height
     frame.annotations.append(Annotation(class_index, box, polygons, int(area)))
-    np.copyto(frame.instances[region], len(frame.annotations), where=mask)
+    _stamp(frame.instances[region], mask, len(frame.annotations))
 
 
 def _stands_out(pixels: np.ndarray, mask: np.ndarray) -> bool:
-    around = cv2.dilate(mask, np.ones((5, 5), np.uint8)) - mask
-    inside, outside = (np.array(cv2.meanStdDev(pixels, mask=part)) for part in (mask, around))
-    return bool(np.abs(inside - outside).max() >= _FAINTEST or inside[1].max() >= 3 * _FAINTEST)
+    mean, spread = (values.ravel().tolist() for values in cv2.meanStdDev(pixels, mask=mask))
+    if max(spread) >= 3 * _FAINTEST:
+        return True
+    around = cv2.dilate(mask, None, iterations=2) - mask
+    outside = np.ravel(cv2.meanStdDev(pixels, mask=around))
+    return bool(np.abs(outside - (mean + spread)).max() >= _FAINTEST)
 
 
 def _paint_panel(image: np.ndarray, panel: Panel, allowed: np.ndarray | None) -> None:
     reach = 2 + panel.feather
-    frame_wh = image.shape[1::-1]
-    left, top = (panel.outline_xy.min(0) - 2 * reach).clip(0, frame_wh).astype(int)
-    right, bottom = (panel.outline_xy.max(0) + 2 * reach).clip(0, frame_wh).astype(int)
+    x, y, width, height = cv2.boundingRect(panel.outline_xy.astype(np.int32))
+    left, top = (max(0, int(edge - 2 * reach)) for edge in (x, y))
+    right, bottom = (max(0, int(edge + 2 * reach)) for edge in (x + width, y + height))
     region = image[top:bottom, left:right]
     if not region.size:
         return

@@ -1,7 +1,12 @@
-"""The one warp from a flat plane of artwork into the frame."""
+"""The one warp from a flat plane of artwork into the frame.
+
+Corners and matrices are plain floats: on so few numbers, NumPy costs several times more.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -19,7 +24,7 @@ _GRID = 4
 class Warp:
     """Plane to frame. The object is centred on the plane's origin, with a long side of 1."""
 
-    matrix: np.ndarray
+    matrix: tuple[tuple[float, ...], ...]
     """A 3x3 homography: scale, mirror, skew, rotation, perspective and position."""
     wrap: float = 0
     """The angle, in radians, from the centre to the side of an object on a cylinder."""
@@ -29,27 +34,33 @@ class Warp:
     """Folds, each as frequency x and y, phase, and displacement x and y."""
 
     def moved(self, x: float, y: float, scale: float = 1) -> "Warp":
-        return replace(
-            self, matrix=np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]]) @ self.matrix
-        )
+        (a, b, c), (d, e, f), (g, h, i) = self.matrix
+        first = scale * a + x * g, scale * b + x * h, scale * c + x * i
+        second = scale * d + y * g, scale * e + y * h, scale * f + y * i
+        return Warp((first, second, (g, h, i)), self.wrap, self.sag, self.waves)
 
-    def project(self, points: np.ndarray) -> np.ndarray:
-        """Map (count, 2) plane points to the frame, leaving out curves and folds."""
-        mapped = points @ self.matrix[:, :2].T + self.matrix[:, 2]
-        return mapped[:, :2] / np.maximum(mapped[:, 2:], 0.2)
+    def project(self, points: Iterable[Sequence[float]]) -> list[tuple[float, float]]:
+        """Map plane points to the frame, leaving out curves and folds."""
+        (a, b, c), (d, e, f), (g, h, i) = self.matrix
+        return [
+            (
+                (a * x + b * y + c) / (depth := max(g * x + h * y + i, 0.2)),
+                (d * x + e * y + f) / depth,
+            )
+            for x, y in points
+        ]
 
-    def bounds(self, rect: Box) -> np.ndarray:
-        """A frame box, as xyxy, that holds the whole of a rectangle of the plane."""
+    def bounds(self, rect: Box) -> Box:
+        """A frame box that holds the whole of a rectangle of the plane."""
         left, top, right, bottom = rect
         reach_x, reach_y = 0.0, abs(self.sag) * max(left**2, right**2)
         for *_, shift_x, shift_y in self.waves:
             reach_x, reach_y = reach_x + abs(shift_x), reach_y + abs(shift_y)
         if self.wrap:  # Wrapping moves each column outwards, by less than this.
             reach_x += 0.12 if max(abs(left), abs(right)) != 0.5 else 0
-        corners = self.project(
-            corners_of((left - reach_x, top - reach_y, right + reach_x, bottom + reach_y))
-        )
-        return np.concatenate([corners.min(0), corners.max(0)])
+        grown = left - reach_x, top - reach_y, right + reach_x, bottom + reach_y
+        xs, ys = zip(*self.project(corners_of(grown)), strict=True)
+        return min(xs), min(ys), max(xs), max(ys)
 
     def apply(self, art: Art, rect: Box, margin: int) -> tuple[np.ndarray, int, int]:
         """Draw `art`, lying on `rect`, as premultiplied RGBA with its left and top in the frame."""
@@ -57,35 +68,22 @@ class Warp:
         left, top = (math.floor(value) - margin for value in bounds[:2])
         width, height = math.ceil(bounds[2]) + margin - left, math.ceil(bounds[3]) + margin - top
         corners = self.project(corners_of(rect))
-        sides = np.hypot(*(corners - corners[[1, 2, 3, 0]]).T)
+        sides = [math.dist(corners[k], corners[k - 3]) for k in range(4)]
         pixels = art.sampled_for((sides[0] + sides[2]) / 2, (sides[1] + sides[3]) / 2)
 
         scale_x = pixels.shape[1] / (rect[2] - rect[0])
         scale_y = pixels.shape[0] / (rect[3] - rect[1])
-        to_art = np.array(
-            [
-                [scale_x, 0, -rect[0] * scale_x - 0.5],
-                [0, scale_y, -rect[1] * scale_y - 0.5],
-                [0, 0, 1],
-            ]
-        )
-        to_plane = np.linalg.inv(self.matrix) @ [[1, 0, left + 0.5], [0, 1, top + 0.5], [0, 0, 1]]
+        start_x, start_y = -rect[0] * scale_x - 0.5, -rect[1] * scale_y - 0.5
+        to_plane = cv2.invert(np.array(self.moved(-left - 0.5, -top - 0.5).matrix))[1]
         if not (self.wrap or self.sag or self.waves):
+            to_art = np.dot([[scale_x, 0, start_x], [0, scale_y, start_y], [0, 0, 1]], to_plane)
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return (
-                cv2.warpPerspective(pixels, to_art @ to_plane, (width, height), flags=flags),
-                left,
-                top,
-            )
+            return cv2.warpPerspective(pixels, to_art, (width, height), flags=flags), left, top
 
-        xs, ys = (
-            np.arange(-1, side // _GRID + 2) * _GRID + (_GRID - 1) / 2 for side in (width, height)
-        )
-        x, y, depth = (row[0] * xs + row[1] * ys[:, None] + row[2] for row in to_plane)
-        x, y = self._flatten(x / depth, y / depth)
-        coarse = np.dstack([x * scale_x + to_art[0, 2], y * scale_y + to_art[1, 2]]).astype(
-            np.float32
-        )
+        knots = _knots(1 << max(width, height).bit_length())
+        knots = knots[: height // _GRID + 3, : width // _GRID + 3]
+        x, y = self._flatten(*cv2.split(cv2.perspectiveTransform(knots, to_plane)))
+        coarse = cv2.merge([x * scale_x + start_x, y * scale_y + start_y])
         fine = cv2.resize(coarse, None, fx=_GRID, fy=_GRID)[_GRID:, _GRID:][:height, :width]
         return cv2.remap(pixels, fine, None, cv2.INTER_LINEAR), left, top
 
@@ -101,9 +99,16 @@ class Warp:
         return x, y - self.sag * x * x
 
 
-def corners_of(rect: Box) -> np.ndarray:
+@cache
+def _knots(side: int) -> np.ndarray:
+    """The x and y at which a curved warp is computed, over a square and one step around it."""
+    steps = np.arange(-1, side // _GRID + 2, dtype=np.float32) * _GRID + (_GRID - 1) / 2
+    return np.dstack(np.meshgrid(steps, steps))
+
+
+def corners_of(rect: Box) -> list[tuple[float, float]]:
     left, top, right, bottom = rect
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
 def draw_warp(chance: Chance, geometry: Geometry, long_side: float) -> Warp:
@@ -123,20 +128,19 @@ def draw_warp(chance: Chance, geometry: Geometry, long_side: float) -> Warp:
         scale_x = -scale_x
     shear_x = chance.within(geometry.shear)
     shear_y = chance.mostly_small(geometry.perspective)
-    matrix = np.eye(3)
-    matrix[:2, :2] = np.array([[cos, -sin], [sin, cos]]) @ [[1, shear_x], [shear_y, 1]]
-    matrix[:2, :2] *= (scale_x * long_side, scale_y * long_side)
-    matrix[2, :2] = chance.within(geometry.perspective), chance.mostly_small(geometry.perspective)
+    scale_x, scale_y = scale_x * long_side, scale_y * long_side
+    matrix = (
+        ((cos - sin * shear_y) * scale_x, (cos * shear_x - sin) * scale_y, 0),
+        ((sin + cos * shear_y) * scale_x, (sin * shear_x + cos) * scale_y, 0),
+        (chance.within(geometry.perspective), chance.mostly_small(geometry.perspective), 1),
+    )
 
-    warp = Warp(matrix)
+    wrap, sag, waves = 0.0, 0.0, []
     if chance.happens(geometry.cylinder):
-        warp = replace(warp, wrap=chance.uniform(0.5, 1.35), sag=chance.within(0.4))
-    if chance.happens(geometry.folds):
-        waves = []
-        for _ in range(2):
-            frequency, heading = chance.uniform(3, 12), chance.within(math.pi)
-            along = frequency * math.cos(heading), frequency * math.sin(heading)
-            shift = chance.within(0.2 / frequency), chance.within(0.2 / frequency)
-            waves.append((*along, chance.within(math.pi), *shift))
-        warp = replace(warp, waves=tuple(waves))
-    return warp
+        wrap, sag = chance.uniform(0.5, 1.35), chance.within(0.4)
+    for _ in range(2 * chance.happens(geometry.folds)):
+        frequency, heading = chance.uniform(3, 12), chance.within(math.pi)
+        along = frequency * math.cos(heading), frequency * math.sin(heading)
+        shift = chance.within(0.2 / frequency), chance.within(0.2 / frequency)
+        waves.append((*along, chance.within(math.pi), *shift))
+    return Warp(matrix, wrap, sag, tuple(waves))

@@ -8,7 +8,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -18,6 +21,8 @@ import loky
 from synth.errors import DecalError, brief
 
 Result = TypeVar("Result")
+Mapper = Callable[..., Generator[Any, None, None]]
+"""Takes a function and tuples of arguments. Yields the results in order, a few calls ahead."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -51,7 +56,7 @@ def become_worker(parent: int) -> None:
 def map_on_cluster(
     function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], address: str
 ) -> Generator[Result, None, None]:
-    """As `map_in_workers`, on a Dask cluster, which runs a lost worker's calls again elsewhere."""
+    """A `Mapper` on a Dask cluster, which runs a lost worker's calls again elsewhere."""
     if not find_spec("distributed"):
         raise DecalError("--cluster needs Dask: run 'pip install distributed'.")
     from distributed import Client, KilledWorker
@@ -70,7 +75,7 @@ def map_on_cluster(
 
 def _in_order(
     submit: Callable[..., Any], calls: Iterable[tuple[Any, ...]], ahead: int
-) -> Iterator[Any]:
+) -> Generator[Any, None, None]:
     running: deque[Any] = deque()
     for arguments in calls:
         running.append(submit(*arguments))
@@ -80,23 +85,40 @@ def _in_order(
         yield running.popleft().result()
 
 
-def map_in_workers(
-    function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], workers: int
+def map_in_threads(
+    function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], threads: int
 ) -> Generator[Result, None, None]:
-    """Yield each call's result in order, with only a few calls in flight."""
-    if workers == 1:
-        keep_freed_memory()
+    """A `Mapper` for work that releases the GIL."""
+    if threads == 1:
         yield from (function(*arguments) for arguments in calls)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from _in_order(partial(pool.submit, function), calls, 6 * threads)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def local_workers(count: int, module: str) -> Iterator[Mapper]:
+    """Start processes, which import `module` meanwhile. Yield a function to map over them."""
+    if count == 1:
+        keep_freed_memory()
+        yield partial(map_in_threads, threads=1)
         return
     # Unlike multiprocessing, loky needs no `if __name__ == "__main__"` in the user's script.
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=become_worker, initargs=(os.getpid(),), env=ONE_THREAD
+        count, initializer=_prepare_worker, initargs=(os.getpid(), module), env=ONE_THREAD
     )
-    finished = False
     try:
-        yield from _in_order(partial(pool.submit, function), calls, 3 * workers)
-        finished = True
+        pool.submit(int)
+        yield lambda function, calls: _in_order(partial(pool.submit, function), calls, 3 * count)
     except loky.BrokenProcessPool:
         raise DecalError("A worker was killed, perhaps for memory. Try fewer --workers.") from None
     finally:
-        pool.shutdown(kill_workers=not finished)
+        pool.shutdown(kill_workers=True)
+
+
+def _prepare_worker(parent: int, module: str) -> None:
+    become_worker(parent)
+    import_module(module)

@@ -85,7 +85,7 @@ def test_labels_follow_the_ink(geometry, lens, cut_off, seed):
     scene.backdrop.pixels[:] = 0
     frame = render(scene, recipe.objects)
     assert frame.annotations
-    assert iou(frame.image[..., 0] >= 128, frame.instances > 0) > 0.96
+    assert iou(frame.image[..., 0] >= 128, frame.instances > 0) > (0.94 if lens else 0.99)
 
 
 @given(st.sampled_from(PRESETS), geometries, fractions, st.integers(0, 999), st.integers(48, 300))

@@ -76,7 +76,7 @@ def test_a_class_can_have_its_own_mirroring_and_rotation(inputs):
     recipe = {"base": "plain", "classes": classes}
     for piece, group in marks_planned(templates="templates", recipe=recipe):
         assert is_mirrored(group) == (piece.class_index == 0)
-        assert (group.warp.matrix[1, 0] == 0) == (piece.class_index == 1)
+        assert (group.warp.matrix[1][0] == 0) == (piece.class_index == 1)
     with pytest.raises(DecalError, match="Did you mean 'wedge'"):
         make_job("templates", recipe={"classes": {"wedg": {"mirror": 0}}})
 

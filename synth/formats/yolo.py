@@ -132,7 +132,7 @@ def write(dataset: Dataset) -> Iterator[tuple[str, bytes]]:
 def _outline(annotation: Annotation) -> np.ndarray:
     """One ring for all the parts. YOLO derives the box, so spurs of no width reach its sides."""
     if not annotation.polygons:
-        return corners_of(annotation.box_xyxy)
+        return np.array(corners_of(annotation.box_xyxy))
     box = np.reshape(annotation.box_xyxy, (2, 2))
     closed = [np.vstack([ring, ring[:1]]).clip(*box) for ring in annotation.polygons]
     ring = join_rings(closed[0], closed[1:])
