@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -23,6 +24,7 @@ from synth.templates import bundled_templates
 from train import Detector, evaluate_detector
 from train.analysis import Analysis
 from train.metrics import average_precision
+from train.options import ARCHITECTURES
 
 Figures = dict[str, float]
 _EFFECTS = ("geometry", "colour", "surface", "decoys", "camera")
@@ -44,8 +46,11 @@ class Trained:
     generate: dict[str, Any] = field(default_factory=dict)
     minutes: float | None = None
     brand: str = ""
+    arch: str = "mask_rcnn"
 
-    def detector(self, bench: Bench) -> Detector:
+    def data_options(self, bench: Bench) -> list[str]:
+        if self.test == "voc":  # Real photos, with a train split of their own.
+            return [f"--data={bench.data / 'voc'}", "--classes=person"]
         templates = bench.data / self.test / "templates"
         if self.test == "digits":
             templates = make_glyph_templates("0123456789", bench.folder / "glyphs")
@@ -58,21 +63,16 @@ class Trained:
             "templates": templates,
             "backgrounds": bench.data / "backgrounds",
         } | self.generate
+        dataset = generate_dataset(**options, out=bench.folder / "generated", seed=bench.seed)
+        return [f"--data={dataset.path}"]
+
+    def detector(self, bench: Bench) -> Detector:
         model = bench.folder / "model"
         if not (model / "model.json").exists() or (model / "checkpoint.safetensors").exists():
             shutil.rmtree(model, ignore_errors=True)
-            dataset = generate_dataset(**options, out=bench.folder / "generated", seed=bench.seed)
-            line = [
-                sys.executable,
-                "-m",
-                "train.finetune",
-                f"--data={dataset.path}",
-                f"--out={model}",
-            ]
-            subprocess.run(
-                [*line, f"--minutes={self.minutes or bench.minutes}", f"--seed={bench.seed}"],
-                check=True,
-            )
+            line = [sys.executable, "-m", "train.finetune", *self.data_options(bench)]
+            line += [f"--out={model}", f"--arch={self.arch}", f"--seed={bench.seed}"]
+            subprocess.run([*line, f"--minutes={self.minutes or bench.minutes}"], check=True)
         return Detector.load(model)
 
     def __call__(self, bench: Bench) -> Figures:
@@ -85,7 +85,24 @@ class Trained:
                 c.sample.path for c in result.analysis.claims if c.score >= detector.threshold
             }
             precision, recall = (len(wanted & flagged) / max(1, len(s)) for s in (flagged, wanted))
-        return {"AP50": result.boxes.ap50, "precision": precision, "recall": recall}
+        photos, began = [sample.path for sample in result.truth[::10]], time.perf_counter()
+        detector.predict(photos)
+        return {
+            "AP50": result.boxes.ap50,
+            "precision": precision,
+            "recall": recall,
+            **{f"recall at {count}": share for count, share in result.proposal_recall.items()},
+            "ms a photo": 1000 * (time.perf_counter() - began) / len(photos),
+        }
+
+
+def _one_mark(arch: str, bench: Bench) -> Figures:
+    """Whether an architecture learns at all: one bundled mark, on composites with another seed."""
+    options: dict[str, Any] = {"templates": min(bundled_templates().glob("*.png")), "limit": 300}
+    detector = Trained(generate=options, minutes=3, arch=arch).detector(bench)
+    options |= {"limit": 40, "seed": bench.seed + 1, "backgrounds": bench.data / "backgrounds"}
+    fresh = generate_dataset(**options, out=bench.folder / "fresh")
+    return {"synthetic AP50": evaluate_detector(fresh, detector).boxes.ap50}
 
 
 def _bundled(bench: Bench) -> Figures:
@@ -139,6 +156,11 @@ ROWS: dict[str, Callable[[Bench], Figures]] = {
     "logos-2-minutes": Trained(minutes=2),
     "logos-30-minutes": Trained(minutes=30),
     **{f"without-{section}": _without(section) for section in _EFFECTS},
+    **{f"logos-{arch}": Trained(arch=arch) for arch in ARCHITECTURES[1:]},
+    **{f"one-mark-{arch}": partial(_one_mark, arch) for arch in ARCHITECTURES},
+    "signs-rpn": Trained("signs", {"recipe": "signs"}, arch="rpn"),
+    "digits-ssd": Trained("digits", {"recipe": "text"}, arch="ssd"),
+    **{f"voc-{arch}": Trained("voc", arch=arch) for arch in ("yolov3", "faster_rcnn")},
 }
 
 
@@ -167,7 +189,7 @@ def measure(
 def main() -> None:
     command = Command("benchmarks.accuracy", __doc__)
     add = command.add_argument
-    add("data", metavar="DATA", help="a folder with logos/, signs/, digits/ and backgrounds/")
+    add("data", metavar="DATA", help="a folder with logos/, signs/, digits/, voc/ and backgrounds/")
     add("--rows", metavar="ROW", nargs="+", help=f"some of: {', '.join(ROWS)} (default: all)")
     add("--work", metavar="DIR", help="where data and models go (default: runs/accuracy)")
     add("--seeds", metavar="N", nargs="+", type=int, help="(default: 0)")

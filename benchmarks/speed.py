@@ -5,23 +5,25 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from synth import generate_dataset
-from synth.console import Command, say_table
+from synth.console import Command, say_table, warn
 from synth.errors import check_choice
 from synth.files import existing
 from synth.images import encode_jpeg, open_image, resize, scaled_size_wh
 from synth.workers import usable_cores
 from train import Detector, finetune_detector
+from train.runs import find_model
 
 Row = tuple[str, float, str, float]
 """Our work and its rate, and the baseline and its rate, in images a second."""
 _BASELINE_IMAGES = 300
-_STEPS = 60
+_STEPS = 100
 
 
 def _rate(count: int, work: Callable[[], object]) -> float:
@@ -47,6 +49,11 @@ def generation(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
     files = sorted((scratch / "plain/images").iterdir())[:_BASELINE_IMAGES]
     floor = _rate(len(files), lambda: [encode_jpeg(open_image(file)) for file in files])
     yield "generate, plain", plain, "plain_recipe.py", tutorial
+    if find_spec("cap_augmentation"):
+        peer = _command_rate(1000, "-m", "benchmarks.cap_peer", templates, photos, scratch / "cap")
+        yield "generate, plain", plain, "cap-augmentation", peer
+    else:
+        warn("cap-augmentation is not installed, so its row is left out.")
     yield "generate, default", default, "plain_recipe.py", tutorial
     yield (
         "generate, plain",
@@ -57,6 +64,7 @@ def generation(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
 
 
 def training(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
+    """From a trained model's weights, as nearly all of a run's steps have good proposals."""
     from benchmarks import stock
 
     data = shared / "data"
@@ -66,7 +74,8 @@ def training(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
     detector = finetune_detector(
         dataset,
         out=scratch / "model",
-        iterations=stock.WARM_UP_STEPS + _STEPS,
+        iterations=_STEPS + 1,
+        weights=find_model(model),
         settings={"DECAL.CHECKS": 1},
     )
     cfg = detector.network.cfg  # type: ignore[attr-defined]
@@ -74,8 +83,14 @@ def training(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
         EventAccumulator(str(detector.folder / "tensorboard")).Reload().Scalars("lr")
     )
     ours = (last.step - first.step) * cfg.SOLVER.IMS_PER_BATCH / (last.wall_time - first.wall_time)
-    theirs = stock.training_rate(detector.folder, dataset.path, cfg.MODEL.DEVICE, _STEPS // 2)
-    yield f"train, {cfg.MODEL.DEVICE}", ours, "stock trainer, loader and layers", theirs
+    for few_masks, what in (
+        (False, "stock trainer, loader and layers"),
+        (True, "the same, with 3 masks an image"),
+    ):
+        theirs = stock.training_rate(
+            detector.folder, dataset.path, cfg.MODEL.DEVICE, _STEPS // 5, few_masks
+        )
+        yield f"train, {cfg.MODEL.DEVICE}", ours, what, theirs
 
 
 def prediction(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
@@ -118,7 +133,7 @@ def main() -> None:
     add = command.add_argument
     add("shared", metavar="DIR", help="a folder with data/logos, data/backgrounds and tools/")
     add("--parts", metavar="PART", nargs="+", help=f"some of: {', '.join(PARTS)} (default: all)")
-    add("--model", metavar="DIR", help="the model to predict with (default: the newest in runs/)")
+    add("--model", metavar="DIR", help="a logos model (default: the newest in runs/)")
     command.run(lambda: measure)
 
 

@@ -180,6 +180,22 @@ def test_a_non_finite_loss_never_reaches_the_model(small_data, monkeypatch, last
     assert all(tensor.isfinite().all() for tensor in load_file(saved).values())
 
 
+def test_running_out_of_memory_halves_the_batch(small_data, monkeypatch, capsys):
+    sizes, losses = [], Trainer._losses
+
+    def cramped(trainer, batch):
+        sizes.append(len(batch))
+        if len(batch) > 2:
+            raise torch.OutOfMemoryError
+        return losses(trainer, batch)
+
+    monkeypatch.setattr(Trainer, "_losses", cramped)
+    settings = TINY | {"SOLVER.IMS_PER_BATCH": 8}
+    assert finetune_detector(small_data, iterations=2, workers=1, settings=settings).card.steps == 2
+    assert sizes == [8, 4, 2, 2]
+    assert "batches of 2" in capsys.readouterr().err
+
+
 def test_two_processes_stop_together_when_the_loss_keeps_diverging(small_data):
     with pytest.raises(DecalError, match="not finite"):
         train_briefly(small_data, iterations=30, workers=2, settings=TINY | {"DECAL.PACE": 1e30})

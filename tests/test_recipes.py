@@ -6,6 +6,8 @@ from PIL import Image, ImageOps
 from support import REPOSITORY, draw_mark
 
 from synth import DecalError, Recipe, generate_dataset, load_recipe, make_glyph_templates
+from synth.chance import Chance
+from synth.decoys import Decoys
 from synth.fonts import bundled_fonts
 from synth.job import make_job
 from synth.recipe import PRESETS
@@ -119,3 +121,20 @@ def test_glyphs_refuse_what_they_cannot_draw():
     with pytest.raises(DecalError, match="No font has 龘"):
         make_glyph_templates("1龘", "glyphs")
     assert not Path("glyphs").exists()
+
+
+def test_decoy_words_come_near_a_class_name_but_never_spell_it():
+    decoys, chance = Decoys(0, ["Kelvo"], []), Chance(0)
+    words = [decoys.word(chance).lower() for _ in range(2000)]
+    assert sum(word.startswith("ke") for word in words) > 20
+    assert not any("kelv" in word or "elvo" in word for word in words)
+
+
+def test_every_photo_is_shown_before_any_is_shown_again(inputs):
+    for level in range(1, 6):
+        Image.new("RGB", (50, 70), (40 * level,) * 3).save(f"photos/{level}.png")
+    Path("photos/wall.png").unlink()
+    planner = make_job("templates", "photos", recipe="plain", size=64).planner()
+    shown = [int(planner.plan(index).backdrop.pixels[0, 0, 0]) for index in range(30)]
+    assert sorted(shown[:5]) == [40, 80, 120, 160, 200]
+    assert sorted(shown) == sorted(shown[:5] * 6)

@@ -19,6 +19,7 @@ from train.corpus import load_corpus
 from train.loader import stream_mosaics, to_inputs
 from train.modeling.backbone import build_trunk
 from train.modeling.pooling import GatherPooler
+from train.modeling.roi_heads import PatchConv
 from train.optimizer import orthogonalised
 from train.options import Sources
 from train.views import load_source
@@ -49,7 +50,7 @@ def test_folding_batch_norm_keeps_the_pretrained_features():
         torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("shape", [(24, 90), (90, 24)])
+@pytest.mark.parametrize("shape", [(24, 90), (90, 24), (256, 2000)])
 def test_orthogonalising_evens_out_singular_values(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * 1e-4
     values = torch.linalg.svdvals(orthogonalised(matrix))
@@ -114,3 +115,9 @@ def test_the_schedule_ends_with_the_minutes(monkeypatch):
     assert 95 <= now <= 96
     assert paces[0] < 0.05 < max(paces) == 1
     assert paces[-1] < 0.03
+
+
+def test_the_patch_convolution_is_a_convolution():
+    torch.manual_seed(0)
+    layer, maps = PatchConv(5, 4, 3, stride=2), torch.randn(6, 5, 7, 9)
+    torch.testing.assert_close(layer.train()(maps), layer.eval()(maps))

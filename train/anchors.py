@@ -1,38 +1,74 @@
-"""Anchor sizes and shapes from the boxes that training will see."""
+"""Anchor sizes and shapes: from the boxes that training will see, or as given by hand."""
 
 import numpy as np
 from detectron2.config import CfgNode
+from detectron2.layers import ShapeSpec
+from detectron2.modeling import build_anchor_generator
+
+from synth.errors import DecalError
+
+_PAIRED = "PairedAnchorGenerator"
+_PRIORS_PER_LEVEL = 3
 
 
-def kmeans_1d(values: np.ndarray, count: int) -> np.ndarray:
-    """Lloyd's algorithm on a log scale, from evenly spaced quantiles. The centres ascend."""
+def kmeans(values: np.ndarray, count: int) -> np.ndarray:
+    """Lloyd's algorithm on the logarithms of (points, axes), from evenly spaced ranks."""
     logs = np.log(values)
-    centres = np.quantile(logs, (np.arange(count) + 0.5) / count)
+    ranks = ((np.arange(count) + 0.5) / count * len(logs)).astype(int)
+    centres = logs[np.argsort(logs.sum(1), kind="stable")[ranks]]
     for _ in range(50):
-        nearest = np.abs(logs[:, None] - centres).argmin(1)
+        nearest = np.square(logs[:, None] - centres).sum(2).argmin(1)
         centres = np.array(
-            [logs[nearest == k].mean() if k in nearest else centres[k] for k in range(count)]
+            [logs[nearest == k].mean(0) if k in nearest else centres[k] for k in range(count)]
         )
-    return np.exp(np.sort(centres))
+    return np.exp(centres)
+
+
+def _levels(cfg: CfgNode) -> int:
+    uses_rpn = cfg.MODEL.META_ARCHITECTURE in ("GeneralizedRCNN", "ProposalNetwork")
+    return len(cfg.MODEL.RPN.IN_FEATURES if uses_rpn else cfg.DECAL.STRIDES)
 
 
 def fit_anchors(cfg: CfgNode, boxes_wh: np.ndarray) -> None:
-    """Three ratios, and the sizes shared out over the levels from fine to coarse."""
-    levels = len(cfg.MODEL.RPN.IN_FEATURES)
-    per_level = 1 if cfg.DECAL.ZOO else 2  # The zoo's weights are for three anchors a cell.
-    sizes = kmeans_1d(np.sqrt(boxes_wh.prod(1)), levels * per_level).reshape(levels, per_level)
-    anchors = cfg.MODEL.ANCHOR_GENERATOR
-    anchors.SIZES = sizes.round(1).tolist()
-    anchors.ASPECT_RATIOS = [kmeans_1d(boxes_wh[:, 1] / boxes_wh[:, 0], 3).round(3).tolist()]
+    """Three priors a level; or three ratios, and the sizes shared out from fine to coarse."""
+    levels, anchors = _levels(cfg), cfg.MODEL.ANCHOR_GENERATOR
+    if anchors.NAME == _PAIRED:
+        set_anchors(cfg, kmeans(boxes_wh, levels * _PRIORS_PER_LEVEL))
+        return
+    # The zoo's weights are for three anchors a cell, and a fine grid has cells enough.
+    per_level = 1 if cfg.DECAL.ZOO or levels > 2 else 2
+    sizes = kmeans(np.sqrt(boxes_wh.prod(1, keepdims=True)), levels * per_level)
+    ratios = kmeans(boxes_wh[:, 1:] / boxes_wh[:, :1], 3)
+    anchors.SIZES = np.sort(sizes.ravel()).reshape(levels, per_level).round(1).tolist()
+    anchors.ASPECT_RATIOS = [np.sort(ratios.ravel()).round(3).tolist()]
+
+
+def set_anchors(cfg: CfgNode, anchors_wh: np.ndarray) -> None:
+    """Use just these anchors, shared out by area from the finest level to the coarsest."""
+    levels, anchors = _levels(cfg), cfg.MODEL.ANCHOR_GENERATOR
+    if len(anchors_wh) % levels:
+        raise DecalError(
+            f"--anchors needs a multiple of {levels}, the model's number of levels, "
+            f"not {len(anchors_wh)}."
+        )
+    widths, heights = anchors_wh[np.argsort(anchors_wh.prod(1))].T.reshape(2, levels, -1)
+    anchors.NAME = _PAIRED
+    anchors.SIZES = np.sqrt(widths * heights).round(2).tolist()
+    anchors.ASPECT_RATIOS = (heights / widths).round(4).tolist()
+
+
+def anchor_shapes(cfg: CfgNode) -> np.ndarray:
+    """The width and height of each anchor, from the finest level to the coarsest."""
+    try:
+        generator = build_anchor_generator(cfg, [ShapeSpec(stride=1)] * _levels(cfg))
+    except (AssertionError, ValueError, TypeError, KeyError, ZeroDivisionError) as error:
+        raise DecalError(f"MODEL.ANCHOR_GENERATOR does not fit this model: {error}") from None
+    return 2 * np.concatenate(list(generator.cell_anchors))[:, 2:]
 
 
 def best_possible_recall(cfg: CfgNode, boxes_wh: np.ndarray) -> float:
     """The share of boxes that some anchor, centred on them, overlaps at IoU 0.5."""
-    anchors = cfg.MODEL.ANCHOR_GENERATOR
-    sizes, ratios = (np.concatenate(values) for values in (anchors.SIZES, anchors.ASPECT_RATIOS))
-    anchors_wh = np.array(
-        [(size / ratio**0.5, size * ratio**0.5) for size in sizes for ratio in ratios]
-    )
+    anchors_wh = anchor_shapes(cfg)
     shared = np.minimum(boxes_wh[:, None], anchors_wh).prod(2)
     iou = shared / (boxes_wh.prod(1)[:, None] + anchors_wh.prod(1) - shared)
     return float((iou.max(1) >= 0.5).mean())

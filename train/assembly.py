@@ -13,7 +13,7 @@ from synth.console import say
 from synth.errors import DecalError
 from synth.images import open_image
 from train import config, runs, weights
-from train.anchors import best_possible_recall, fit_anchors
+from train.anchors import anchor_shapes, best_possible_recall, fit_anchors, set_anchors
 from train.corpus import Corpus
 from train.loader import stream_mosaics
 from train.modeling.backbone import check_backbone
@@ -31,11 +31,16 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
     if earlier:
         cfg = config.read_config(earlier / runs.CONFIG)
         cfg.DECAL.PACE = _PACE_WHEN_CONTINUING
+        asked = config.light_config(device, options.arch).MODEL.META_ARCHITECTURE
+        if options.arch != "mask_rcnn" and asked != cfg.MODEL.META_ARCHITECTURE:
+            raise DecalError(f"'{earlier}' is not {options.arch}. Leave out --arch or --weights.")
+    elif options.zoo:
+        cfg = config.zoo_config(options.zoo)
     else:
-        cfg = config.zoo_config(options.zoo) if options.zoo else config.light_config(device)
+        cfg = config.light_config(device, options.arch)
     cfg.SEED, cfg.MODEL.DEVICE = options.seed, device
     cfg.DATASETS.TRAIN, cfg.DATASETS.TEST = tuple(corpus.train), tuple(corpus.val)
-    cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(corpus.names)
+    cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(config.output_names(cfg, corpus.names))
     if cfg.MODEL.MASK_ON and not corpus.has_masks:
         say("The data has boxes alone: training without the mask head.")
     cfg.MODEL.MASK_ON &= corpus.has_masks and options.arch == "mask_rcnn"
@@ -51,12 +56,14 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
     if not len(boxes):
         raise DecalError("The labelled objects are too few, small or thin to train on.")
     boxes_wh = boxes[:, 2:] - boxes[:, :2]
-    if not earlier:
+    if given := options.anchors_wh():
+        set_anchors(cfg, np.array(given))
+    elif not earlier:
         fit_anchors(cfg, boxes_wh)
-        config.merge(cfg, options.settings)  # Anchors that were given by hand win.
-    anchors = cfg.MODEL.ANCHOR_GENERATOR
+        config.merge(cfg, options.settings)  # Sizes and ratios that were given by hand win.
+    shapes = dict.fromkeys(f"{width:.0f}x{height:.0f}" for width, height in anchor_shapes(cfg))
     say(
-        f"Anchor sizes {anchors.SIZES}, height/width {anchors.ASPECT_RATIOS[0]}: "
+        f"Anchors {' '.join(shapes)}: "
         f"best possible recall {best_possible_recall(cfg, boxes_wh):.3f}."
     )
 

@@ -14,6 +14,7 @@ from synth.errors import DecalError
 from synth.files import write_file
 from train import runs
 from train.budget import Budget
+from train.config import output_names
 from train.traits import Ranges
 
 Tensors = dict[str, torch.Tensor]
@@ -58,9 +59,11 @@ def save_config(folder: Path, cfg: CfgNode) -> None:
 
 def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) -> None:
     write_file(folder / runs.WEIGHTS, _encode(weights))
+    names = output_names(cfg, state.names)
     runs.Card(
-        names=state.names,
-        threshold=default_threshold(len(state.names)),
+        names=names,
+        any_class=names != state.names,
+        threshold=default_threshold(len(names)),
         size_band=cfg.DECAL.SIZE_BAND,
         steps=state.budget.step,
         traits=state.traits,

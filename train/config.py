@@ -28,11 +28,17 @@ def _base() -> CfgNode:
     return cfg
 
 
-def light_config(device: str) -> CfgNode:
+def light_config(device: str, arch: str = "mask_rcnn") -> CfgNode:
     cfg = _base()
-    for name in ["light"] + ["gpu"] * device.startswith("cuda"):
+    for name in ["light"] + [arch] * (arch != "mask_rcnn") + ["gpu"] * device.startswith("cuda"):
         merge(cfg, yaml.safe_load((_DEFAULTS / f"{name}.yaml").read_bytes()))
     return cfg
+
+
+def output_names(cfg: CfgNode, names: list[str]) -> list[str]:
+    """What a model of these classes calls its detections. An RPN can't tell them apart."""
+    is_blind = cfg.MODEL.META_ARCHITECTURE == "ProposalNetwork" and len(names) > 1
+    return ["object"] if is_blind else names
 
 
 def zoo_configs() -> dict[str, Path]:

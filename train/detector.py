@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, overload
 
@@ -12,15 +13,12 @@ from synth.errors import DecalError, check_number
 from synth.files import PathLike, existing, find_files
 from synth.images import IMAGE_SUFFIXES, ImageLike, open_image
 from train.detections import Detections
-from train.merge import merge_scales
 from train.onnx_model import OnnxNetwork
-from train.pyramid import Candidates, Network, Sighting, choose_scales, search
+from train.pyramid import Network
 from train.requirements import pick_device, require_detectron2
 from train.results import RESULTS_MARK
 from train.runs import Card, find_model
-
-_TILES_HELD = 12
-"""How many tiles may keep their features, in case their masks are wanted."""
+from train.search import Search
 
 
 class Detector:
@@ -42,10 +40,12 @@ class Detector:
         require_detectron2()
         folder = find_model(model)
         card = Card.read(folder)
-        from train.network import TorchNetwork
+        from train.graphs import TracedNetwork, suits_tracing
+        from train.network import TorchNetwork, load_network
 
-        network = TorchNetwork.load(folder, pick_device(device))
-        if len(card.names) != network.cfg.MODEL.ROI_HEADS.NUM_CLASSES:
+        cfg, module = load_network(folder, pick_device(device))
+        network = (TracedNetwork if suits_tracing(cfg) else TorchNetwork)(cfg, module)
+        if len(card.names) != cfg.MODEL.ROI_HEADS.NUM_CLASSES:
             raise DecalError(
                 f"The model in '{folder}' is damaged: its names and classes differ in number."
             )
@@ -67,7 +67,7 @@ class Detector:
             return list(self.predict_each(source, threshold))
         threshold = self._checked(threshold)
         path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-        return self.detect(open_image(path or source), threshold, source=path)
+        return replace(self.detect(open_image(path or source), threshold), source=path)
 
     def predict_each(self, sources: Any, threshold: float | None = None) -> Iterator[Detections]:
         """Search files, folders and images one by one. Unreadable files are named and skipped."""
@@ -82,70 +82,25 @@ class Detector:
 
     def proposals(self, source: ImageLike, count: int = 30) -> Detections:
         """The RPN's best boxes over all scales, before any class is given to them."""
-        if not (propose := getattr(self.network, "proposals", None)):
-            raise DecalError("An ONNX model does not show its proposals. Load the model's folder.")
-        card = self.card.model_copy(update={"names": ["proposal"]})
-        return Detector(propose, card, self.folder).predict(source, threshold=0)[:count]
+        search = self.search(open_image(source), masks_from=None)
+        if (proposals := search.proposals()) is None:
+            raise DecalError(
+                f"'{self.folder}' shows no proposals: that takes the folder of an R-CNN or an RPN."
+            )
+        return proposals[:count]
 
     def _checked(self, threshold: float | None) -> float:
         threshold = self.threshold if threshold is None else threshold
         check_number("--threshold", threshold, 0, 1)
         return threshold
 
-    def detect(
-        self, image: np.ndarray, threshold: float, *, masks: bool = True, source: Path | None = None
-    ) -> Detections:
+    def detect(self, image: np.ndarray, threshold: float) -> Detections:
         """Search RGB uint8 pixels at every scale."""
-        scales = choose_scales((image.shape[1], len(image)), self.card.size_band)
-        sightings: list[Sighting] = []
-        for sighting in search(self.network, image, scales, self.card.size_band):
-            sightings.append(sighting)
-            if len(sightings) > _TILES_HELD:
-                _release(sightings[-1 - _TILES_HELD].candidates, threshold if masks else np.inf)
-        tile = np.repeat(np.arange(len(sightings)), [len(one.rows) for one in sightings])
-        rows = np.concatenate([one.rows for one in sightings])
-        classes = np.concatenate([one.candidates.class_indices[one.rows] for one in sightings])
-        merged = merge_scales(
-            np.concatenate([one.boxes_xyxy for one in sightings]),
-            np.concatenate([one.candidates.scores[one.rows] for one in sightings]),
-            classes,
-            np.array([one.level for one in sightings])[tile],
-            scales,
-            self.card.size_band,
-        )
-        kept = merged.scores >= threshold
-        leaders = merged.leaders[kept]
-        box_masks = None
-        if masks and sightings[-1].candidates.masks:
-            box_masks = _masks(sightings, tile[leaders], rows[leaders])
-        return Detections(
-            image,
-            self.names,
-            merged.boxes_xyxy[kept],
-            merged.scores[kept],
-            classes[leaders],
-            box_masks,
-            source,
-        )
+        return self.search(image, masks_from=threshold).detections(threshold)
 
-
-def _release(candidates: Candidates, threshold: float) -> None:
-    """Compute the masks that could be wanted now, so that the tile's features can be freed."""
-    if candidates.masks:
-        wanted = np.flatnonzero(candidates.scores >= threshold)
-        masks = dict(zip(wanted, candidates.masks(wanted) if len(wanted) else [], strict=True))
-        candidates.masks = lambda rows: np.stack([masks[row] for row in rows])
-
-
-def _masks(sightings: list[Sighting], tiles: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    masks: dict[int, np.ndarray] = {}
-    for tile in np.unique(tiles):
-        compute, positions = sightings[tile].candidates.masks, np.flatnonzero(tiles == tile)
-        assert compute is not None
-        masks.update(zip(positions, compute(rows[positions]), strict=True))
-    return (
-        np.stack([masks[k] for k in range(len(rows))]) if masks else np.zeros((0, 1, 1), np.uint8)
-    )
+    def search(self, image: np.ndarray, masks_from: float | None) -> Search:
+        """Run the network. Masks can be had for scores of `masks_from` and up; None gives none."""
+        return Search(self.network, self.card, image, masks_from)
 
 
 def _is_folder(source: object) -> bool:

@@ -18,13 +18,14 @@ from train.advice import advise
 from train.analysis import Analysis
 from train.detector import Detector
 from train.merge import group_boxes
-from train.metrics import Scores, average_precision
+from train.metrics import Scores, average_precision, first_hits
 from train.report import render_report
 from train.results import METRICS, REPORT, result_folder, write_predictions
 from train.traits import measure
 
 _LOWEST_SCORE = 0.01
 _ANY = "any class"
+_PROPOSAL_COUNTS = (10, 100, 300)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +35,8 @@ class Evaluation:
     boxes: Scores
     masks: Scores | None
     """None unless both the labels and the model have masks."""
+    proposal_recall: dict[int, float]
+    """The share of objects that each image's best 10, 100 and 300 proposals cover, at IoU 0.5."""
     synthetic: bool
     names: list[str]
     truth: list[Sample]
@@ -49,6 +52,7 @@ class Evaluation:
             "synthetic": self.synthetic,
             "boxes": asdict(self.boxes),
             "masks": self.masks and asdict(self.masks),
+            "proposal_recall": self.proposal_recall,
             "threshold": analysis.threshold,
             "precision": analysis.precision,
             "recall": analysis.recall,
@@ -81,15 +85,19 @@ def evaluate_detector(
     dataset = load_dataset(dataset, split, usual="val", classes=classes)
     check_images(dataset)
     detector = Detector.load(model, device)
+    any_class = any_class or detector.card.any_class
     dataset = _in_the_models_classes(dataset, detector.names, any_class)
     truth, names, with_masks = dataset.samples, dataset.names, dataset.has_masks
 
     with result_folder(out, detector.folder, "evaluate-", [s.path for s in truth]) as results:
-        predicted = []
+        predicted, ranks = [], []
         traits: dict[int, dict[str, float]] = {}
         for sample in progress(truth, unit="image"):
             image = open_image(sample.path)
-            detections = detector.detect(image, _LOWEST_SCORE, masks=with_masks)
+            search = detector.search(image, masks_from=_LOWEST_SCORE if with_masks else None)
+            detections = search.detections(_LOWEST_SCORE)
+            if (proposals := search.proposals()) is not None:
+                ranks += first_hits(sample.annotations, proposals.boxes_xyxy)
             with_masks = detections.box_masks is not None
             predicted.append(replace(sample, annotations=detections.to_annotations()))
             traits |= {id(label): measure(image, label.box_xyxy) for label in sample.annotations}
@@ -101,6 +109,7 @@ def evaluate_detector(
         evaluation = Evaluation(
             average_precision(truth, found, names),
             average_precision(truth, found, names, masks=True) if with_masks else None,
+            {count: float(np.less(ranks, count).mean()) for count in _PROPOSAL_COUNTS if ranks},
             dataset.synthetic,
             names,
             truth,
@@ -164,6 +173,8 @@ def _print(evaluation: Evaluation) -> None:
         f"{label}precision {analysis.precision:.2f} and recall {analysis.recall:.2f} "
         f"at the threshold of {analysis.threshold}"
     )
+    if recalls := [f"{share:.3f} at {n}" for n, share in evaluation.proposal_recall.items()]:
+        say(f"{label}recall of the proposals, at IoU 0.5: {', '.join(recalls)}")
     if evaluation.synthetic:
         say("These scores are synthetic: they show that training works, not how it does on photos.")
     say(f"{len(evaluation.truth)} images. Open '{evaluation.folder / REPORT}'.")

@@ -1,8 +1,6 @@
 """`export_detector`: trace a model into an ONNX file."""
 
-import io
 import json
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from synth.console import say
 from synth.errors import DecalError
 from synth.files import PathLike, write_file
 from train.detector import Detector
-from train.onnx_model import CARD_KEY, INPUT, OUTPUTS, OnnxNetwork
+from train.onnx_model import CARD_KEY, OnnxNetwork
 
 
 def export_detector(model: PathLike | Detector | None = None, *, out: PathLike) -> Path:
@@ -26,30 +24,12 @@ def export_detector(model: PathLike | Detector | None = None, *, out: PathLike) 
     if not find_spec("onnx"):
         raise DecalError("Exporting needs another package: run 'pip install onnx'.")
     import onnx
-    import torch
 
-    from train.network import TorchNetwork, Traceable
+    from train.graphs import whole_graph
+    from train.network import TorchNetwork
 
     assert isinstance(detector.network, TorchNetwork)
-    outputs = OUTPUTS[: 4 if detector.network.cfg.MODEL.MASK_ON else 3]
-    axes = {INPUT: {0: "height", 1: "width"}} | {name: {0: "count"} for name in outputs}
-    example = torch.randint(
-        256, (200, 264, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
-    )
-    traced = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        # Detectron2 is written to be traced. torch.export can't follow its structures.
-        torch.onnx.export(
-            Traceable(detector.network).eval(),
-            (example,),
-            traced,  # type: ignore[arg-type]
-            dynamo=False,
-            opset_version=17,
-            input_names=[INPUT],
-            output_names=outputs,
-            dynamic_axes=axes,
-        )
-    graph = onnx.load_from_string(traced.getvalue())
+    graph = onnx.load_from_string(whole_graph(detector.network))
     names = json.dumps(detector.names, ensure_ascii=False)
     onnx.helper.set_model_props(graph, {"names": names, CARD_KEY: detector.card.model_dump_json()})
     path.parent.mkdir(parents=True, exist_ok=True)

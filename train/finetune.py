@@ -22,8 +22,9 @@ def main() -> None:
     add(
         "--arch",
         metavar="NAME",
-        help="mask_rcnn, or faster_rcnn for boxes alone (default: mask_rcnn)",
+        help="mask_rcnn, faster_rcnn, rpn, yolov3 or ssd (default: mask_rcnn)",
     )
+    add("--anchors", metavar="WxH", nargs="+", help="in pixels (default: fitted to the data)")
     add("--backbone", metavar="TIMM_NAME", help="a pretrained timm network")
     add("--zoo", metavar="NAME", help="a Detectron2 zoo model, such as mask_rcnn_R_50_FPN_3x")
     add(

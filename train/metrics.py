@@ -1,4 +1,4 @@
-"""Average precision, by pycocotools."""
+"""Average precision, by pycocotools, and the ranks that give proposals' recall."""
 
 import io
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from pycocotools.cocoeval import COCOeval
 from synth.dataset import Annotation, Sample
 from synth.formats.coco import annotation_record
 from synth.outline import polygons_to_rle
+from train.merge import overlaps
 
 
 @dataclass(frozen=True)
@@ -71,3 +72,9 @@ def average_precision(
     }
     ap, ap50 = np.mean(list(per_class.values()), axis=0).tolist() if per_class else (0.0, 0.0)
     return Scores(ap, ap50, per_class)
+
+
+def first_hits(labels: Sequence[Annotation], boxes_xyxy: np.ndarray) -> list[float]:
+    """For each label but crowds, the row of the first box to reach IoU 0.5 with it, or infinity."""
+    ious = (overlaps(np.array(one.box_xyxy), boxes_xyxy)[0] for one in labels if not one.crowd)
+    return [min(np.flatnonzero(iou >= 0.5).tolist(), default=np.inf) for iou in ious]

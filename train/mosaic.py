@@ -4,7 +4,7 @@ A step costs the same whatever its pixels show, so they are packed with objects.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -12,6 +12,7 @@ import numpy as np
 
 from synth.camera import Shot, develop
 from synth.chance import Chance
+from synth.dataset import Box
 from synth.images import resize, scaled_size_wh
 from synth.warp import corners_of
 from train.views import Source, View
@@ -85,7 +86,7 @@ def _framing(
     cos, sin = math.cos(angle), math.sin(angle)
     linear = np.array([[cos, -sin], [sin, cos]]) * (stretch, 1 / stretch)
     if view.target is None:
-        scale = max(chance.log_uniform(0.4, 1.4), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
+        scale = max(chance.log_uniform(0.4, 2.2), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
         centre, slack = source_wh / 2, np.abs(source_wh * scale - tile_wh) / 2
     else:
         extent = np.abs(linear) @ _extent(view)
@@ -110,7 +111,7 @@ def _cut(pixels: np.ndarray, matrix: np.ndarray, tile_wh: tuple[int, int]) -> np
     matrix = np.vstack([matrix, (0, 0, 1)])
     if scale < 0.6:  # Average first, or the warp would skip pixels.
         seen = cv2.transform(
-            corners_of((0, 0, *tile_wh))[None].astype(float), np.linalg.inv(matrix)[:2]
+            np.array([corners_of((0, 0, *tile_wh))], float), np.linalg.inv(matrix)[:2]
         )[0]
         limit = np.array(pixels.shape[1::-1])
         left, top = seen.min(0).clip(0, limit - 1).astype(int)
@@ -148,24 +149,34 @@ def _carry_labels(
     """Label each object that is mostly inside the tile, with the box of the part that is."""
     linear, shift = matrix[:, :2].T, matrix[:, 2]
     corners = source.boxes_xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) @ linear + shift
-    low, high = corners.min(1), corners.max(1)
-    shown = (np.minimum(high, tile_wh) - np.maximum(low, 0)).clip(0).prod(1) / (high - low).prod(1)
-    for index in np.flatnonzero(shown >= _LEAST_VISIBLE):
+    hulls = np.hstack([corners.min(1), corners.max(1)]).tolist()
+    for index, box in enumerate(hulls):
+        shown = _area(_clipped(box, tile_wh)) / max(_area(box), 1e-9)
+        if shown < _LEAST_VISIBLE:
+            continue
         rings = [ring @ linear + shift for ring in source.polygons[index]]
-        points = np.concatenate(rings) if rings else corners[index]
-        if rings and shown[index] < 1:
-            points = _points_within(rings, tile_wh)
-        if len(points):
-            box = np.concatenate([points.min(0), points.max(0)]).clip(0, tile_wh * 2)
-            if (box[2:] - box[:2]).prod() >= smallest**2:
-                mosaic.boxes_xyxy.append(box + origin * 2)
-                mosaic.classes.append(source.classes[index])
-                mosaic.polygons.append([ring + origin for ring in rings])
+        if rings and shown < 1:
+            box = _box_within(rings, tile_wh)
+        elif rings:
+            xs, ys = np.concatenate(rings).T
+            box = xs.min(), ys.min(), xs.max(), ys.max()
+        if _area(box := _clipped(box, tile_wh)) >= smallest**2:
+            mosaic.boxes_xyxy.append(np.add(box, origin * 2, dtype=float))
+            mosaic.classes.append(source.classes[index])
+            mosaic.polygons.append([ring + origin for ring in rings])
 
 
-def _points_within(rings: list[np.ndarray], tile_wh: tuple[int, int]) -> np.ndarray:
-    """The corners of the box around what a tile shows of some polygons."""
+def _clipped(box: Sequence[float], size_wh: tuple[int, int]) -> Box:
+    return max(box[0], 0), max(box[1], 0), min(box[2], size_wh[0]), min(box[3], size_wh[1])
+
+
+def _area(box: Sequence[float]) -> float:
+    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
+
+
+def _box_within(rings: list[np.ndarray], tile_wh: tuple[int, int]) -> Box:
+    """The box around what a tile shows of some polygons."""
     canvas = np.zeros(tile_wh[::-1], np.uint8)
     cv2.fillPoly(canvas, [((ring - 0.5) * 8).astype(np.int32) for ring in rings], 1, shift=3)
     left, top, width, height = cv2.boundingRect(canvas)
-    return np.array([[left, top], [left + width, top + height]], float)
+    return left, top, left + width, top + height

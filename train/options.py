@@ -1,6 +1,7 @@
 """The options of a training run, checked before anything slow begins."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,8 +12,9 @@ from synth.errors import DecalError, check_choice, check_number
 from synth.files import PathLike, existing
 from train.budget import Budget
 
-ARCHITECTURES = ("mask_rcnn", "faster_rcnn")
+ARCHITECTURES = ("mask_rcnn", "faster_rcnn", "rpn", "yolov3", "ssd")
 _MINUTES = 10
+Anchors = str | Sequence[str | tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Options:
     zoo: str | None = None
     weights: PathLike | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+    anchors: Anchors | None = None
 
     def __post_init__(self) -> None:
         for first, second in (("minutes", "iterations"), ("backbone", "zoo")):
@@ -38,8 +41,23 @@ class Options:
                 check_number(f"--{name}", getattr(self, name), 1, whole=True)
         check_number("--seed", self.seed, 0, 2**31 - 1, whole=True)
         check_choice("--arch", self.arch, ARCHITECTURES)
+        if self.zoo is not None and not self.arch.endswith("_rcnn"):
+            raise DecalError(f"The zoo's models are R-CNNs: leave out --zoo or --arch {self.arch}.")
+        self.anchors_wh()
         if self.weights is not None:
             existing(os.fspath(self.weights), "Weights file")
+
+    def anchors_wh(self) -> list[tuple[float, float]]:
+        given = [self.anchors] if isinstance(self.anchors, str) else self.anchors or []
+        text = " ".join(one if isinstance(one, str) else "x".join(map(str, one)) for one in given)
+        anchors = []
+        for word in text.replace(",", " ").split():
+            if not (sides := re.fullmatch(r"(\d+\.?\d*)[xX\u00d7](\d+\.?\d*)", word)):
+                raise DecalError(f"--anchors takes WIDTHxHEIGHT, such as 20x40, not '{word}'.")
+            anchors.append((float(sides[1]), float(sides[2])))
+            for side in anchors[-1]:
+                check_number("Each side of --anchors", side, 1, 2048)
+        return anchors
 
     def budget(self) -> Budget:
         return Budget(None if self.iterations else 60 * (self.minutes or _MINUTES), self.iterations)

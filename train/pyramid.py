@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from synth.images import resize, scaled_size_wh
+from synth.workers import map_in_threads
 from train.merge import Band, group_boxes
 
 _STEP = 1.5
@@ -31,11 +33,22 @@ class Candidates:
     boxes_xyxy: np.ndarray
     scores: np.ndarray
     class_indices: np.ndarray
-    masks: Callable[[np.ndarray], np.ndarray] | None
+    masks: Callable[[np.ndarray], np.ndarray] | None = None
     """Computes the chosen rows' masks, as uint8 (count, side, side)."""
+    proposals: "Candidates | None" = None
+    """What a region proposal network offered, before any class was given."""
 
 
-Network = Callable[[np.ndarray], Candidates]
+class Network(Protocol):
+    def prepare(self) -> int:
+        """Get ready for calls, and return how many threads may make them at once."""
+
+    def __call__(self, rgb: np.ndarray) -> Candidates: ...
+
+
+Span = tuple[int, int]
+_Placing = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From a tile's boxes to whether it answers for each, and where each lies in the image."""
 
 
 @dataclass
@@ -48,6 +61,7 @@ class Sighting:
     rows: np.ndarray
     boxes_xyxy: np.ndarray
     """The boxes of `rows`, in the image's pixels."""
+    proposals: "Sighting | None"
 
 
 def choose_scales(size_wh: tuple[int, int], band: Band) -> list[float]:
@@ -59,41 +73,50 @@ def choose_scales(size_wh: tuple[int, int], band: Band) -> list[float]:
     return scales
 
 
-def search(
+def sight(
     network: Network, image: np.ndarray, scales: list[float], band: Band
 ) -> Iterator[Sighting]:
-    pixels = image
-    for level, scale in enumerate(scales):
-        pixels = resize(image if scale * _STEP > 1 else pixels, scaled_size_wh(image, scale))
-        size_wh = np.array(pixels.shape[1::-1])
-        for (top, bottom), (left, right) in product(_spans(size_wh[1]), _spans(size_wh[0])):
-            found = network(pixels[top:bottom, left:right])
-            start, stop = np.array([[left, top], [right, bottom]])
-            boxes = found.boxes_xyxy + np.tile(start, 2)
-            # Each tile answers for the objects centred in it, to just past mid-overlap.
-            centres, border = (boxes[:, :2] + boxes[:, 2:]) / 2, 0.4 * _OVERLAP
-            own = (centres > start + border * (start > 0)) & (
-                centres < stop - border * (stop < size_wh)
-            )
-            boxes *= np.tile(image.shape[1::-1] / size_wh, 2)
-            sighting = _sighting(found, level, own.all(1), boxes, image)
-            if level == 0:
-                yield from _close_ups(network, image, sighting, scale, band)
-            yield sighting
+    """Tiles may be searched side by side, but the order of the results is fixed."""
+
+    def tiles() -> Iterator[tuple[int, np.ndarray, Span, Span]]:
+        pixels = image
+        for level, scale in enumerate(scales):
+            pixels = resize(image if scale * _STEP > 1 else pixels, scaled_size_wh(image, scale))
+            for rows, columns in product(*map(_spans, pixels.shape[:2])):
+                yield level, pixels, rows, columns
+
+    def look(level: int, pixels: np.ndarray, rows: Span, columns: Span) -> list[Sighting]:
+        start, stop = np.transpose([columns, rows])
+        size_wh, border = np.array(pixels.shape[1::-1]), 0.4 * _OVERLAP
+
+        def place(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Each tile answers for the objects centred in it, to just past mid-overlap."""
+            boxes = boxes + np.tile(start, 2)
+            centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+            own = centres > start + border * (start > 0)
+            own &= centres < stop - border * (stop < size_wh)
+            return own.all(1), boxes * np.tile(image.shape[1::-1] / size_wh, 2)
+
+        sighting = _sighting(network(pixels[slice(*rows), slice(*columns)]), level, place, image)
+        closer = _close_ups(network, image, sighting, scales[0], band) if level == 0 else []
+        return [*closer, sighting]
+
+    for sightings in map_in_threads(look, tiles(), network.prepare()):
+        yield from sightings
 
 
-def _spans(length: int) -> list[tuple[int, int]]:
+def _spans(length: int) -> list[Span]:
     count = max(1, math.ceil((length - _OVERLAP) / (_TILE - _OVERLAP)))
     starts = [round(number * (length - _OVERLAP) / count) for number in range(count + 1)]
     return [(start, after + _OVERLAP) for start, after in pairwise(starts)]
 
 
-def _sighting(
-    found: Candidates, level: int, wanted: np.ndarray, boxes: np.ndarray, image: np.ndarray
-) -> Sighting:
+def _sighting(found: Candidates, level: int, place: _Placing, image: np.ndarray) -> Sighting:
+    wanted, boxes = place(found.boxes_xyxy)
     boxes = boxes.clip(0, image.shape[1::-1] * 2)
     rows = np.flatnonzero(wanted & (boxes[:, 2:] - boxes[:, :2] >= 1).all(1))
-    return Sighting(found, level, rows, boxes[rows])
+    proposals = _sighting(found.proposals, level, place, image) if found.proposals else None
+    return Sighting(found, level, rows, boxes[rows], proposals)
 
 
 def _close_ups(
@@ -116,13 +139,15 @@ def _close_ups(
     origins = (boxes[:, :2] + boxes[:, 2:] - _CELL / zooms[:, None]) / 2
     cells = [_enlarged(image, origin, zoom) for origin, zoom in zip(origins, zooms, strict=True)]
 
-    found = network(np.vstack(cells))
-    centres = (found.boxes_xyxy[:, :2] + found.boxes_xyxy[:, 2:]) / 2
-    cell = (centres[:, 1] // _CELL).astype(int).clip(0, len(cells) - 1)
-    corners = np.outer(cell, (0, _CELL))
-    central = (np.abs(centres - corners - _CELL / 2) < _CELL / 4).all(1)
-    boxes = (found.boxes_xyxy - np.tile(corners, 2)) / zooms[cell, None] + np.tile(origins[cell], 2)
-    yield _sighting(found, -1, central, boxes, image)
+    def place(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+        cell = (centres[:, 1] // _CELL).astype(int).clip(0, len(cells) - 1)
+        corners = np.outer(cell, (0, _CELL))
+        central = (np.abs(centres - corners - _CELL / 2) < _CELL / 4).all(1)
+        within = (boxes - np.tile(corners, 2)) / zooms[cell, None]
+        return central, within + np.tile(origins[cell], 2)
+
+    yield _sighting(network(np.vstack(cells)), -1, place, image)
 
 
 def _enlarged(image: np.ndarray, origin: np.ndarray, zoom: float) -> np.ndarray:

@@ -26,6 +26,8 @@ class Card(_Versioned):
     names: list[str] = Field(min_length=1)
     threshold: float = Field(ge=0, le=1)
     size_band: tuple[float, float]
+    any_class: bool = False
+    """Whether its one name stands for several classes, which it can't tell apart."""
     steps: int = 0
     traits: dict[str, tuple[float, float]] = {}
     """The usual range of the training objects' size, brightness and contrast."""

@@ -11,7 +11,7 @@ from synth.errors import DecalError, check_number
 from synth.files import PathLike, require_empty
 from synth.workers import usable_cores
 from train.detector import Detector
-from train.options import Options, Request, Sources
+from train.options import Anchors, Options, Request, Sources
 from train.requirements import pick_device, require_detectron2
 from train.runs import CHECKPOINT, find_unfinished
 from train.team import helpers
@@ -35,6 +35,7 @@ def finetune_detector(
     backbone: str | None = None,
     zoo: str | None = None,
     weights: PathLike | None = None,
+    anchors: Anchors | None = None,
     split: str | None = None,
     classes: str | Sequence[str] | None = None,
     settings: dict[str, Any] | Iterable[tuple[str, Any]] = (),
@@ -46,7 +47,7 @@ def finetune_detector(
     started = time.monotonic()
     require_detectron2()
     options = Options(
-        minutes, iterations, patience, seed, arch, backbone, zoo, weights, dict(settings)
+        minutes, iterations, patience, seed, arch, backbone, zoo, weights, dict(settings), anchors
     )
     workers = usable_cores() if workers is None else workers
     check_number("--workers", workers, 1, 1024, whole=True)

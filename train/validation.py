@@ -8,6 +8,7 @@ from detectron2.data import DatasetCatalog
 from torch import nn
 
 from synth.dataset import Annotation, Sample
+from train.config import output_names
 from train.loader import stream_mosaics
 from train.metrics import Scores, average_precision
 from train.network import TorchNetwork
@@ -18,7 +19,7 @@ _MOSAICS = 20
 class Validator:
     def __init__(self, cfg: CfgNode, model: nn.Module, names: list[str]) -> None:
         self._network = TorchNetwork(cfg, model)
-        self._names = names
+        self._names = output_names(cfg, names)
         self._mosaics = list(islice(stream_mosaics(cfg, cfg.DATASETS.TEST, "validation"), _MOSAICS))
         labelled = sum(
             len(r["annotations"]) for n in cfg.DATASETS.TEST for r in DatasetCatalog.get(n)
@@ -31,7 +32,8 @@ class Validator:
         truth, found = [], []
         self._network.model.eval()
         for mosaic in self._mosaics:
-            labels = zip(mosaic.classes, mosaic.boxes_xyxy, strict=True)
+            classes = mosaic.classes if len(self._names) > 1 else [0] * len(mosaic.classes)
+            labels = zip(classes, mosaic.boxes_xyxy, strict=True)
             annotations = [Annotation(int(index), tuple(box)) for index, box in labels]
             truth.append(Sample(Path(), mosaic.pixels.shape[:2], annotations))
             seen = self._network(mosaic.pixels)

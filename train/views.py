@@ -1,4 +1,4 @@
-"""An endless, shuffled supply of places to look: each object once an epoch, with its image."""
+"""An endless, shuffled supply of places to look: each object in turn, with its image."""
 
 import math
 from collections.abc import Iterator
@@ -63,32 +63,45 @@ def load_source(record: dict[str, Any]) -> Source:
     )
 
 
-def stream_views(
-    records: list[dict[str, Any]], background: float, chance: Chance
-) -> Iterator[View]:
-    """Decode a few dozen images at a time, and use up their objects in a random order."""
-    order: list[int] = []
+def _stream_sources(records: list[dict[str, Any]], chance: Chance) -> Iterator[Source]:
     while True:
-        sources: list[Source] = []
-        while len(sources) < min(_HELD_IMAGES, len(records)) and (
-            sum(source.pixels.size for source in sources) < 3 * _HELD_PIXELS
-        ):
-            order = order or chance.sample(range(len(records)), len(records))
-            record = records[order.pop()]
+        for record in chance.sample(records, len(records)):
             try:
-                sources.append(load_source(record))
+                yield load_source(record)
             except DecalError as error:  # A header can be sound though the rest is not.
                 records = [other for other in records if other is not record]
                 if not records:
                     raise
-                order.clear()
                 _warn_once(f"{error} It is left out.")
+
+
+def stream_views(
+    records: list[dict[str, Any]], background: float, chance: Chance
+) -> Iterator[View]:
+    """Use up a few dozen images' objects in a random order, while the next images are decoded.
+
+    Decoding them in bursts would keep the other processes of a run waiting.
+    """
+    decoded = _stream_sources(records, chance)
+    upcoming: list[Source] = []
+
+    def decode_up_to(count: float) -> None:
+        while len(upcoming) < count and sum(s.pixels.size for s in upcoming) < 3 * _HELD_PIXELS:
+            upcoming.append(next(decoded))
+
+    held = min(_HELD_IMAGES, len(records))
+    while True:
+        decode_up_to(held)
+        sources, upcoming[:] = upcoming.copy(), []
         views = [
             View(source, target) for source in sources for target in range(len(source.classes))
         ]
         anywhere = math.ceil(len(views) * background / (1 - background))
         views += [View(chance.choice(sources), None) for _ in range(anywhere)]
         views += [View(source, None) for source in sources if not len(source.classes)]
-        views *= max(1, 200 // len(views))  # A tiny data set isn't worth decoding again each step.
+        # Decoding costs as much as cutting tiles, and a tiny set would be decoded every step.
+        views *= max(2, 200 // len(views))
         chance.shuffle(views)
-        yield from views
+        for number, view in enumerate(views):
+            decode_up_to(len(sources) * number / len(views))
+            yield view

@@ -33,7 +33,7 @@ _ZOO_FILES = {
     "faster_rcnn_R_101_FPN_3x": "137851257/model_final_f6e8b1.pkl",
     "faster_rcnn_X_101_32x8d_FPN_3x": "139173657/model_final_68b088.pkl",
 }
-_PER_CLASS = ("box_predictor.", "mask_head.predictor.")
+_PER_CLASS = ("box_predictor.", "mask_head.predictor.", ".cls_score.", ".class_logits.")
 
 
 def load_pretrained_trunk(cfg: CfgNode, model: Any) -> None:
@@ -128,10 +128,9 @@ def load_earlier_model(model: nn.Module, folder: Path, names: list[str]) -> None
     shared = [name for name in names if name in before]
     for key in [k for k in tensors if k in own and any(part in k for part in _PER_CLASS)]:
         background = int("cls_score" in key)
-        rows = 4 if "bbox_pred" in key else 1
-        if len(own[key]) == rows * (len(names) + background) and len(tensors[key]) == rows * (
-            len(before) + background
-        ):
+        rows, rest = divmod(len(own[key]), len(names) + background)
+        is_shared = "bbox_pred" in key and rows != 4  # One box serves all the classes.
+        if not (rest or is_shared) and len(tensors[key]) == rows * (len(before) + background):
             old, new = (t.unflatten(0, (-1, rows)) for t in (tensors[key], own[key].cpu().clone()))
             new[[names.index(n) for n in shared] + [-1] * background] = old[
                 [before.index(n) for n in shared] + [-1] * background

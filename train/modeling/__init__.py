@@ -2,8 +2,8 @@
 
 import warnings
 
-from train.modeling import backbone, roi_heads, rpn
+from train.modeling import backbone, priors, roi_heads, rpn, ssd, yolov3
 
-__all__ = ["backbone", "roi_heads", "rpn"]
+__all__ = ["backbone", "priors", "roi_heads", "rpn", "ssd", "yolov3"]
 
 warnings.filterwarnings("ignore", "torch.meshgrid")  # From Detectron2's anchor generator.

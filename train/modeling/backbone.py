@@ -76,6 +76,9 @@ class Pointwise(nn.Module):
         self.bias = conv.bias
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        # With no gradient to find, a convolution wins, as it takes in its bias and its neighbours.
+        if not (torch.is_grad_enabled() and (x.requires_grad or self.weight.requires_grad)):
+            return functional.conv2d(x, self.weight[..., None, None], self.bias)
         return functional.linear(x.permute(0, 2, 3, 1), self.weight, self.bias).permute(0, 3, 1, 2)
 
 
@@ -131,9 +134,11 @@ class TimmFPN(Backbone):
 
     def train(self, mode: bool = True) -> "TimmFPN":
         super().train(mode)
+        learning = False
         for module in self.bottom_up.eval().modules():
+            learning |= mode and any(w.requires_grad for w in module.parameters(recurse=False))
             if hasattr(module, "inplace"):  # Autograd copies a view that is changed in place.
-                module.inplace = not mode
+                module.inplace = not learning
         return self
 
     def forward(self, images: torch.Tensor) -> dict[str, torch.Tensor]:

@@ -1,34 +1,59 @@
-"""An R-CNN's inference on one image, step by step.
+"""Each architecture's inference on one image, step by step.
 
 Detectron2's own computes every mask, and splits its batches by sizes that a trace would freeze.
 """
 
+from functools import singledispatch
 from typing import Any
 
 import torch
+from detectron2.modeling import GeneralizedRCNN, ProposalNetwork
 from detectron2.modeling.roi_heads.fast_rcnn import fast_rcnn_inference_single_image
-from detectron2.structures import Boxes, Instances
+from detectron2.structures import Boxes, ImageList
 
+from train.modeling.one_stage import OneStage
 from train.modeling.rpn import DenseRPN
 
 Features = dict[str, torch.Tensor]
 Found = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+"""Boxes, scores and classes."""
 _FAINTEST = 0.05
 _SURE = 0.6
 """The objectness, which estimates IoU, from which a proposal's score is not lowered."""
 
 
-def propose(model: Any, image: torch.Tensor) -> tuple[Features, Instances]:
-    """The features of a (3, height, width) image, and the RPN's proposals."""
-    images = model.preprocess_image([{"image": image}])
+def look(model: Any, image: torch.Tensor) -> tuple[Features, Found, Found | None]:
+    """The features of a (3, height, width) image, its detections, and an RPN's proposals."""
+    normalised = (image.to(model.device) - model.pixel_mean) / model.pixel_std
+    images = ImageList.from_tensors([normalised], model.backbone.size_divisibility)
     features = model.backbone(images.tensor)
-    return features, model.proposal_generator(images, features)[0][0]
+    return features, *_detect(model, images, features)
 
 
-def detect(model: Any, features: Features, proposals: Instances) -> Found:
-    """Boxes, scores and classes."""
+@singledispatch
+def _detect(model: OneStage, images: ImageList, features: Features) -> tuple[Found, Found | None]:
+    levels = [features[name] for name in model.head_in_features]
+    (found,) = model.forward_inference(images, levels, model.head(levels))
+    return (found.pred_boxes.tensor, found.scores, found.pred_classes), None
+
+
+def _propose(model: Any, images: ImageList, features: Features) -> Found:
+    proposals = model.proposal_generator(images, features)[0][0]
+    scores = proposals.objectness_logits.sigmoid()
+    return proposals.proposal_boxes.tensor, scores, torch.zeros_like(scores, dtype=torch.int64)
+
+
+@_detect.register
+def _(model: ProposalNetwork, images: ImageList, features: Features) -> tuple[Found, Found]:
+    boxes, objectness, classes = proposals = _propose(model, images, features)
+    likely = objectness > _FAINTEST
+    return (boxes[likely], objectness[likely].sqrt(), classes[likely]), proposals
+
+
+@_detect.register
+def _(model: GeneralizedRCNN, images: ImageList, features: Features) -> tuple[Found, Found]:
     heads, predictor = model.roi_heads, model.roi_heads.box_predictor
-    boxes, objectness = proposals.proposal_boxes.tensor, proposals.objectness_logits.sigmoid()
+    boxes, objectness, _ = proposals = _propose(model, images, features)
     weights = torch.ones_like(objectness)
     if isinstance(model.proposal_generator, DenseRPN):
         # The box head sees few negatives and this RPN sees them all, so its doubt counts too.
@@ -40,12 +65,12 @@ def detect(model: Any, features: Features, proposals: Instances) -> Found:
     found, _ = fast_rcnn_inference_single_image(
         predictor.box2box_transform.apply_deltas(deltas, boxes),
         logits.softmax(1) * torch.cat([weights.new_zeros(1), weights])[:, None],
-        proposals.image_size,
+        images.image_sizes[0],
         predictor.test_score_thresh,
         predictor.test_nms_thresh,
         predictor.test_topk_per_image,
     )
-    return found.pred_boxes.tensor, found.scores, found.pred_classes
+    return (found.pred_boxes.tensor, found.scores, found.pred_classes), proposals
 
 
 def segment(

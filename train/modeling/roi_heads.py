@@ -20,6 +20,22 @@ from train.modeling.backbone import PIXELS
 from train.modeling.pooling import GatherPooler
 
 
+class PatchConv(nn.Conv2d):
+    """An unpadded convolution of many tiny maps, as one matrix product, which trains faster."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if not self.training or x.is_cuda:
+            return super().forward(x)
+        count, _, height, width = x.shape
+        cells = torch.arange(height * width).view(height, width)
+        for axis in (0, 1):
+            cells = cells.unfold(axis, self.kernel_size[axis], self.stride[axis])
+        patches = x.permute(0, 2, 3, 1).flatten(1, 2).index_select(1, cells.flatten())
+        weight = self.weight.permute(0, 2, 3, 1).flatten(1)
+        patches = patches.view(count, *cells.shape[:2], weight.shape[1])
+        return functional.linear(patches, weight, self.bias).permute(0, 3, 1, 2)
+
+
 @ROI_BOX_HEAD_REGISTRY.register()
 class ConvBoxHead(nn.Sequential):
     """A strided convolution and one linear layer: a third of the usual head's weights to learn."""
@@ -27,7 +43,7 @@ class ConvBoxHead(nn.Sequential):
     def __init__(self, cfg: CfgNode, shape: ShapeSpec) -> None:
         channels, width = cfg.MODEL.ROI_BOX_HEAD.CONV_DIM, cfg.MODEL.ROI_BOX_HEAD.FC_DIM
         super().__init__(
-            nn.Conv2d(shape.channels, channels, 3, stride=2, bias=False),
+            PatchConv(shape.channels, channels, 3, stride=2, bias=False),
             nn.BatchNorm2d(channels),
             nn.ReLU(),
             nn.Flatten(),

@@ -7,22 +7,12 @@ import torch
 from detectron2.config import configurable
 from detectron2.modeling import PROPOSAL_GENERATOR_REGISTRY
 from detectron2.modeling.proposal_generator import RPN
+from detectron2.modeling.proposal_generator.proposal_utils import find_top_rpn_proposals
 from detectron2.structures import Boxes, Instances
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 from torchvision.ops import generalized_box_iou_loss
 
-_POSITIVE_IOU = 0.5
-_FEWEST_POSITIVES = 4
-
-
-def box_iou(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
-    """The IoU of xyxy boxes, broadcast over all but the last axis."""
-    a, b = first.unbind(-1), second.unbind(-1)
-    width = (torch.minimum(a[2], b[2]) - torch.maximum(a[0], b[0])).clamp_(min=0)
-    shared = width * (torch.minimum(a[3], b[3]) - torch.maximum(a[1], b[1])).clamp_(min=0)
-    areas = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1])
-    return shared / (areas - shared).clamp_(min=1e-6)
+from train.modeling.matching import box_iou, match, padded_labels
 
 
 @PROPOSAL_GENERATOR_REGISTRY.register()
@@ -41,14 +31,33 @@ class DenseRPN(RPN):
     def label_and_sample_anchors(
         self, anchors: list[Boxes], gt_instances: list[Instances]
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Whether each anchor is positive, (images, anchors), and its box, (images, anchors, 4)."""
-        priors = Boxes.cat(anchors).tensor
-        truth = pad_sequence([one.gt_boxes.tensor for one in gt_instances], batch_first=True)
-        truth = functional.pad(truth, (0, 0, 0, int(truth.shape[1] == 0)))
-        iou = box_iou(truth[:, :, None], priors)
-        enough = iou.topk(_FEWEST_POSITIVES).values[..., -1:].clamp(0.1, _POSITIVE_IOU)
-        best, matched = (iou * (iou >= enough)).max(1)
-        return best > 0, truth.gather(1, matched[..., None].expand(-1, -1, 4))
+        """Whether each anchor is positive, (images, anchors), and the boxes of those that are."""
+        truth, _ = padded_labels(gt_instances)
+        positive, labels = match(box_iou(truth[:, :, None], Boxes.cat(anchors).tensor))
+        return positive, truth[labels]
+
+    @torch.no_grad()
+    def predict_proposals(
+        self,
+        anchors: list[Boxes],
+        pred_objectness_logits: list[torch.Tensor],
+        pred_anchor_deltas: list[torch.Tensor],
+        image_sizes: list[tuple[int, int]],
+    ) -> list[Instances]:
+        """As Detectron2's, but it decodes and sorts only the boxes that could be chosen."""
+        boxes, logits, most = [], [], self.pre_nms_topk[self.training]
+        for level in zip(anchors, pred_objectness_logits, pred_anchor_deltas, strict=True):
+            count: Any = level[1].shape[1]  # A tensor, in a trace.
+            count = count.clamp(max=most) if torch.jit.is_tracing() else min(count, most)
+            best, rows = level[1].topk(count, sorted=False)
+            deltas = level[2].gather(1, rows[..., None].expand(-1, -1, 4)).flatten(0, 1)
+            decoded = self.box2box_transform.apply_deltas(deltas, level[0].tensor[rows.flatten()])
+            boxes.append(decoded.view(len(image_sizes), -1, 4))
+            logits.append(best)
+        limits = most, self.post_nms_topk[self.training], self.min_box_size
+        return find_top_rpn_proposals(
+            boxes, logits, image_sizes, self.nms_thresh, *limits, self.training
+        )
 
     def losses(
         self,
@@ -63,11 +72,11 @@ class DenseRPN(RPN):
         deltas = torch.cat(pred_anchor_deltas, 1)[positive]
         boxes = self.box2box_transform.apply_deltas(deltas, Boxes.cat(anchors).tensor[positive[1]])
         target = torch.zeros_like(logits)
-        target[positive] = box_iou(boxes.detach(), gt_boxes[positive])
+        target[positive] = box_iou(boxes.detach(), gt_boxes)
         entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
         count = max(len(boxes), 8 * len(logits))
         losses = {
             "loss_rpn_cls": (entropy * (logits.sigmoid() - target).square()).sum(),
-            "loss_rpn_loc": generalized_box_iou_loss(boxes, gt_boxes[positive], reduction="sum"),
+            "loss_rpn_loc": generalized_box_iou_loss(boxes, gt_boxes, reduction="sum"),
         }
         return {name: loss / count * self.loss_weight[name] for name, loss in losses.items()}

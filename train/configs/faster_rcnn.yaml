@@ -1,0 +1,3 @@
+# The default model without its mask head.
+MODEL:
+  MASK_ON: false
