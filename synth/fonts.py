@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 _FONTS = {
     "matplotlib": "DejaVuSans DejaVuSans-Bold DejaVuSans-BoldOblique DejaVuSansMono-Bold "
-    "DejaVuSerif DejaVuSerif-Bold DejaVuSerif-BoldItalic STIXGeneral STIXGeneralBol "
+    "DejaVuSansMono DejaVuSerif DejaVuSerif-Bold DejaVuSerif-BoldItalic STIXGeneral STIXGeneralBol "
     "STIXGeneralBolIta cmb10 cmss10 cmti10 cmtt10",
     "font_amatic_sc": "AmaticSC-Bold",
     "font_caladea": "Caladea-Regular Caladea-Bold Caladea-BoldItalic",

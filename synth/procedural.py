@@ -141,7 +141,7 @@ class Pages:
         font = chance.randrange(len(bundled_fonts()))
         scale = chance.log_uniform(0.4, 0.9) if chance.happens(0.75) else chance.uniform(1, 2)
         for top in range(2, len(block) - round(20 * scale), round(scale * chance.uniform(26, 38))):
-            line = cv2.resize(self._line(font, chance.randrange(3)), None, fx=scale, fy=scale)
+            line = cv2.resize(self._line(font, chance.randrange(6)), None, fx=scale, fy=scale)
             line = np.roll(np.tile(line, 3), chance.randrange(line.shape[1]), axis=1)
             region, inside = clip_to(block, line, 0, top)
             over(block[region], inked(inside, colour))

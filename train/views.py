@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from synth.chance import Chance
@@ -28,6 +29,8 @@ class Source:
     boxes_xyxy: np.ndarray
     classes: np.ndarray
     polygons: list[list[np.ndarray]]
+    sharpness: float
+    """The mean square step between rows. It is highest in print, where most false alarms are."""
 
 
 @dataclass
@@ -60,6 +63,7 @@ def load_source(record: dict[str, Any]) -> Source:
         boxes[~crowd],
         np.array([label["category_id"] for label in kept], int),
         [[ring.reshape(-1, 2) * scale for ring in label["segmentation"]] for label in kept],
+        1 + cv2.norm(pixels[1:], pixels[:-1], cv2.NORM_L2SQR) / pixels.size,
     )
 
 
@@ -97,7 +101,8 @@ def stream_views(
             View(source, target) for source in sources for target in range(len(source.classes))
         ]
         anywhere = math.ceil(len(views) * background / (1 - background))
-        views += [View(chance.choice(sources), None) for _ in range(anywhere)]
+        weights = [source.sharpness for source in sources]
+        views += [View(source, None) for source in chance.choices(sources, weights, k=anywhere)]
         views += [View(source, None) for source in sources if not len(source.classes)]
         # Decoding costs as much as cutting tiles, and a tiny set would be decoded every step.
         views *= max(2, 200 // len(views))
