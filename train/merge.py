@@ -6,7 +6,6 @@ import numpy as np
 
 Band = tuple[float, float]
 _SAME_OBJECT = 0.45
-_CLOSE_UP_VOTES = 1.5
 _FEWEST_VOTES = 2.0
 
 
@@ -47,8 +46,11 @@ def _votes(boxes: np.ndarray, scales: list[float], band: Band) -> np.ndarray:
     low, high = np.log(band)
     big_enough = np.interp(size - low, [-0.3, 0.5], [0, 1])
     small_enough = np.interp(length - high, [0.1, 0.55], [1, 0])
-    close_up = np.interp(size[:, 0] - low, [0.4, 0.7], [_CLOSE_UP_VOTES, 0]) * small_enough[:, 0]
-    return np.column_stack([big_enough * small_enough, close_up]) + 1e-3
+    close_up = np.interp(size[:, 0] - low, [0.4, 0.7], [1, 0]) * small_enough[:, 0]
+    votes = np.column_stack([big_enough * small_enough, close_up])
+    # One of a page's words will pass its close-up by accident, so the finest scale must agree.
+    votes[:, 0] = np.maximum(votes[:, 0], close_up)
+    return votes + 1e-3
 
 
 def merge_scales(
