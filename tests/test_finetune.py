@@ -27,7 +27,14 @@ from support import (
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from synth import generate_dataset
-from train import DecalError, Detector, evaluate_detector, finetune_detector, weights
+from train import (
+    DecalError,
+    Detector,
+    evaluate_detector,
+    export_detector,
+    finetune_detector,
+    weights,
+)
 from train.checkpoint import read_checkpoint
 from train.config import zoo_config
 from train.engine import Trainer
@@ -117,7 +124,12 @@ def test_the_zoos_model_trains_from_a_file_in_the_zoos_format(small_data):
     detector = train_briefly(one_image, zoo=ZOO, weights="zoo.pkl", iterations=1)
     stem = "backbone.bottom_up.stem.conv1.weight"
     assert (detector.network.model.state_dict()[stem].numpy() == arrays[stem]).all()
-    assert len(detector.predict(draw_photo((40, 40)), threshold=0)[:1].masks) == 1
+    found, exported = (
+        one.predict(draw_photo((40, 30)), threshold=0)[:1]
+        for one in (detector, Detector.load(export_detector(detector, out="zoo.onnx")))
+    )
+    assert len(found.masks) == len(exported.masks) == 1
+    assert exported.scores == pytest.approx(found.scores, abs=1e-3)
     with pytest.raises(DecalError, match=r"does not fit.*--zoo"):
         train_briefly(small_data, weights="zoo.pkl")
 

@@ -74,8 +74,12 @@ def whole_graph(network: TorchNetwork) -> bytes:
 
 
 def suits_tracing(cfg: CfgNode) -> bool:
-    """Other backbones may work out their padding in Python, which a trace would freeze."""
-    return cfg.MODEL.DEVICE == "cpu" and cfg.DECAL.BACKBONE.startswith("mobilenet")
+    """Other backbones and heads may work out sizes in Python, which a trace would freeze."""
+    return (
+        cfg.MODEL.DEVICE == "cpu"
+        and cfg.DECAL.BACKBONE.startswith("mobilenetv3")
+        and cfg.MODEL.ROI_HEADS.NAME == "LightROIHeads"
+    )
 
 
 class TracedNetwork(TorchNetwork):
