@@ -20,17 +20,6 @@ _FONTS = {
     "font_source_sans_pro": "SourceSansPro-Regular SourceSansPro-Semibold SourceSansPro-Black",
     "font_source_serif_pro": "SourceSerifPro-Semibold SourceSerifPro-Black SourceSerifPro-BoldIt",
 }
-# Other ways to draw the same characters: flat-topped, square, narrow, fat-faced and by hand.
-_OTHER_FORMS = {
-    "fontpkg_abril_fatface": "AbrilFatface-Regular",
-    "fontpkg_barlow_condensed": "BarlowCondensed-Regular BarlowCondensed-SemiBold",
-    "fontpkg_chakra_petch": "ChakraPetch-Medium",
-    "fontpkg_jost": "Jost[wght]",
-    "fontpkg_kalam": "Kalam-Regular Kalam-Bold",
-    "fontpkg_lobster": "Lobster-Regular",
-    "fontpkg_righteous": "Righteous-Regular",
-    "fontpkg_space_mono": "SpaceMono-Regular SpaceMono-Bold",
-}
 
 
 def package_folder(name: str) -> Path:
@@ -41,23 +30,13 @@ def package_folder(name: str) -> Path:
     return Path(spec.submodule_search_locations[0])
 
 
-def _font_files(packages: dict[str, str]) -> list[Path]:
+@cache
+def bundled_fonts() -> list[Path]:
     fonts = []
-    for package, stems in packages.items():
+    for package, stems in _FONTS.items():
         inside = "mpl-data/fonts/ttf" if package == "matplotlib" else "files"
         fonts += [package_folder(package) / inside / f"{stem}.ttf" for stem in stems.split()]
     return fonts
-
-
-@cache
-def bundled_fonts() -> list[Path]:
-    """Everyday faces, for pages and decoys."""
-    return _font_files(_FONTS)
-
-
-def glyph_fonts() -> list[Path]:
-    """The faces from which characters are learnt."""
-    return bundled_fonts() + _font_files(_OTHER_FORMS)
 
 
 def symbol_font() -> Path:

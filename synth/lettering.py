@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 from synth.console import say, warn
 from synth.errors import DecalError
 from synth.files import PathLike, Stems, existing, find_files, write_file
-from synth.fonts import glyph_fonts, load_font
+from synth.fonts import bundled_fonts, load_font
 from synth.images import encode_png
 
 _EM = 192
@@ -55,7 +55,7 @@ def make_glyph_templates(
 
 def _find_fonts(fonts: PathLike | Sequence[PathLike] | None) -> list[Path]:
     if fonts is None:
-        return glyph_fonts()
+        return bundled_fonts()
     given = [fonts] if isinstance(fonts, str | os.PathLike) else fonts
     found = [file for path in given for file in find_files(existing(path, "Font"), _FONT_SUFFIXES)]
     if not found:
