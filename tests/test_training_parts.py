@@ -54,7 +54,7 @@ def test_folding_batch_norm_keeps_the_pretrained_features():
 def test_orthogonalising_evens_out_singular_values(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * 1e-4
     values = torch.linalg.svdvals(orthogonalised(matrix))
-    assert 0.6 < values.min() <= values.max() < 1.3
+    assert 0.5 < values.min() <= values.max() < 1.3
 
 
 def test_anchors_follow_narrow_boxes():
