@@ -33,7 +33,7 @@ def test_twins_are_told_apart_through_a_path_an_image_and_an_array(detector, mar
     [
         ((800, 600), 24, (400, 90)),
         ((800, 600), 780, (10, 20)),
-        ((2600, 900), 70, (1270, 700)),
+        ((2600, 1600), 70, (1270, 700)),
         ((60, 44), 40, (9, 8)),
     ],
     ids=["small", "fills the frame", "between two tiles", "tiny photo"],
@@ -43,6 +43,7 @@ def test_marks_of_every_size_are_found_once(detector, size, width, at):
     found = detector.predict(scene, threshold=0.4)
     assert found.names == ["red"]
     assert overlaps(box, found.boxes_xyxy)[0][0] > 0.6
+    assert found.mask_in_box(0)[0].any()
 
 
 def test_a_predicted_mask_has_its_hole(detector):

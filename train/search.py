@@ -7,8 +7,8 @@ from train.merge import merge_scales
 from train.pyramid import Candidates, Network, Sighting, choose_scales, sight
 from train.runs import Card
 
-_TILES_HELD = 12
-"""How many tiles may keep their features, in case their masks are wanted."""
+_MOST_HELD_PIXELS = 4_000_000
+"""Up to this size, an image's tiles keep their features in case their masks are wanted."""
 
 
 class Search:
@@ -22,8 +22,8 @@ class Search:
             self._sightings.append(sighting)
             if masks_from is None:
                 sighting.candidates.masks = None
-            elif len(self._sightings) > _TILES_HELD:
-                _release(self._sightings[-1 - _TILES_HELD].candidates, masks_from)
+            elif image.size > 3 * _MOST_HELD_PIXELS:
+                _release(sighting.candidates, masks_from)
 
     def detections(self, threshold: float) -> Detections:
         return self._merged(self._sightings, self._card.names, threshold)
