@@ -1,7 +1,7 @@
 """The one type that holds a data set, whatever format it came from."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,11 @@ from pathlib import Path
 import numpy as np
 
 Box = tuple[float, float, float, float]
+
+
+def clip_box(box: Sequence[float], size_wh: tuple[int, int]) -> Box:
+    """The part of an xyxy box inside an image. A box outside it ends before it starts."""
+    return max(box[0], 0), max(box[1], 0), min(box[2], size_wh[0]), min(box[3], size_wh[1])
 
 
 @dataclass(slots=True)

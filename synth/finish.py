@@ -42,9 +42,6 @@ class Finish:
         reach = abs(self.weight) + self.outline + self.shadow + 2 * (self.shadow_blur + self.blur)
         return 2 + math.ceil(reach)
 
-    def colour_of(self, art: Art) -> np.ndarray:
-        return _mean_colour(art, self.colours)
-
     def apply(self, layer: np.ndarray, is_plate: bool) -> tuple[np.ndarray, np.ndarray]:
         """Finish a premultiplied layer. Also return the object's own alpha, without its shadow."""
         chance, size_wh = Chance(self.seed), (layer.shape[1], len(layer))
@@ -75,7 +72,8 @@ class Finish:
         return layer, alpha
 
 
-def _mean_colour(art: Art, colours: np.ndarray) -> np.ndarray:
+def painted_colour(art: Art, colours: np.ndarray) -> np.ndarray:
+    """The artwork's mean colour under a finish's `colours`."""
     own = [*art.mean_colour.tolist(), 1]
     return np.array([min(max(sum(map(mul, row, own)), 0.0), 255.0) for row in colours.tolist()])
 
@@ -174,15 +172,14 @@ def draw_finish(
         return chance.uniform(low, high) if chance.happens(probability) else 0
 
     outline = some(surface.outline, 0.7, 1 + 0.035 * size)
+    rim = colour_against(palette, painted_colour(art, colours), 0.3) if outline else None
     return Finish(
         colours,
         shading=some(recipe.colour.shading, 0.05, 0.4),
         grain=some(recipe.colour.shading / 2, 0.1, 0.7),
         weight=some(surface.weight, -0.012 * size, 0.018 * size),
         outline=outline,
-        outline_colour=colour_against(palette, _mean_colour(art, colours), 0.3)
-        if outline
-        else None,
+        outline_colour=rim,
         emboss=some(surface.emboss, 0.6, 0.8 + 0.015 * size),
         shadow=some(surface.shadow, 1, 1 + 0.05 * size),
         shadow_blur=chance.uniform(0.3, 0.5 + 0.02 * size) * bool(surface.shadow),

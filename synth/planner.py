@@ -12,7 +12,7 @@ from synth.camera import draw_shot
 from synth.chance import Chance, in_turn
 from synth.dataset import Box
 from synth.decoys import Decoys, plate_outline, scramble
-from synth.finish import Finish, colour_against, contrast, draw_finish
+from synth.finish import Finish, colour_against, contrast, draw_finish, painted_colour
 from synth.placement import Floor
 from synth.recipe import Geometry, Recipe
 from synth.scene import Group, Panel, Piece, Scene
@@ -145,7 +145,7 @@ class Planner:
         finish = draw_finish(chance, self.recipe, art, recolour, ground, size)
         if printed:
             finish = Finish(finish.colours)
-        ink, backing = finish.colour_of(art), chance.branch()
+        ink, backing = painted_colour(art, finish.colours), chance.branch()
         if not art.is_plate and contrast(ink, ground) < objects.min_contrast:
             panelled, ground = True, colour_against(backing, ink, max(0.25, objects.min_contrast))
         if chance.happens(surface.caption) and not art.is_plate:

@@ -8,6 +8,7 @@ from support import REPOSITORY, draw_mark
 from synth import DecalError, Recipe, generate_dataset, load_recipe, make_glyph_templates
 from synth.chance import Chance
 from synth.decoys import Decoys
+from synth.finish import painted_colour
 from synth.fonts import bundled_fonts
 from synth.job import make_job
 from synth.recipe import PRESETS
@@ -88,7 +89,7 @@ def test_twins_are_never_made_into_each_other(inputs):
     draw_mark(wedge=True).save("templates/right.png")
     ImageOps.mirror(draw_mark(wedge=True)).save("templates/left.png")
     marks = marks_planned(templates="templates")
-    blues = [group.finish.colour_of(piece.art) for piece, group in marks if piece.class_index == 0]
+    blues = [painted_colour(p.art, g.finish.colours) for p, g in marks if p.class_index == 0]
     assert len(blues) > 30
     assert all(blue > red for red, _, blue in blues)
     assert not any(is_mirrored(group) for piece, group in marks if piece.class_index in (1, 3))

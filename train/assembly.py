@@ -31,8 +31,7 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
     if earlier:
         cfg = config.read_config(earlier / runs.CONFIG)
         cfg.DECAL.PACE = _PACE_WHEN_CONTINUING
-        asked = config.light_config(device, options.arch).MODEL.META_ARCHITECTURE
-        if options.arch != "mask_rcnn" and asked != cfg.MODEL.META_ARCHITECTURE:
+        if options.arch != "mask_rcnn" and not config.is_architecture(cfg, options.arch):
             raise DecalError(f"'{earlier}' is not {options.arch}. Leave out --arch or --weights.")
     elif options.zoo:
         cfg = config.zoo_config(options.zoo)

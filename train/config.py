@@ -35,6 +35,10 @@ def light_config(device: str, arch: str = "mask_rcnn") -> CfgNode:
     return cfg
 
 
+def is_architecture(cfg: CfgNode, arch: str) -> bool:
+    return cfg.MODEL.META_ARCHITECTURE == light_config("cpu", arch).MODEL.META_ARCHITECTURE
+
+
 def output_names(cfg: CfgNode, names: list[str]) -> list[str]:
     """What a model of these classes calls its detections. An RPN can't tell them apart."""
     is_blind = cfg.MODEL.META_ARCHITECTURE == "ProposalNetwork" and len(names) > 1

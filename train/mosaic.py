@@ -12,7 +12,7 @@ import numpy as np
 
 from synth.camera import Shot, develop
 from synth.chance import Chance
-from synth.dataset import Box
+from synth.dataset import Box, clip_box
 from synth.images import resize, scaled_size_wh
 from synth.warp import corners_of
 from train.views import Source, View
@@ -151,7 +151,7 @@ def _carry_labels(
     corners = source.boxes_xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) @ linear + shift
     hulls = np.hstack([corners.min(1), corners.max(1)]).tolist()
     for index, box in enumerate(hulls):
-        shown = _area(_clipped(box, tile_wh)) / max(_area(box), 1e-9)
+        shown = _area(clip_box(box, tile_wh)) / max(_area(box), 1e-9)
         if shown < _LEAST_VISIBLE:
             continue
         rings = [ring @ linear + shift for ring in source.polygons[index]]
@@ -160,14 +160,10 @@ def _carry_labels(
         elif rings:
             xs, ys = np.concatenate(rings).T
             box = xs.min(), ys.min(), xs.max(), ys.max()
-        if _area(box := _clipped(box, tile_wh)) >= smallest**2:
+        if _area(box := clip_box(box, tile_wh)) >= smallest**2:
             mosaic.boxes_xyxy.append(np.add(box, origin * 2, dtype=float))
             mosaic.classes.append(source.classes[index])
             mosaic.polygons.append([ring + origin for ring in rings])
-
-
-def _clipped(box: Sequence[float], size_wh: tuple[int, int]) -> Box:
-    return max(box[0], 0), max(box[1], 0), min(box[2], size_wh[0]), min(box[3], size_wh[1])
 
 
 def _area(box: Sequence[float]) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from synth.console import warn
-from synth.dataset import Dataset, Sample
+from synth.dataset import Dataset, Sample, clip_box
 from synth.errors import DecalError, check_choice
 from synth.files import PathLike, existing
 from synth.formats import coco, gtsdb, svhn, voc, yolo
@@ -95,11 +95,9 @@ def _clean(dataset: Dataset) -> None:
     for sample in dataset.samples:
         if min(sample.size_wh) <= 0:
             sample.size_wh = image_size_wh(sample.path)
-        width, height = sample.size_wh
         kept = []
         for annotation in sample.annotations:
-            left, top, right, bottom = box = annotation.box_xyxy
-            inside = max(left, 0), max(top, 0), min(right, width), min(bottom, height)
+            inside = clip_box(box := annotation.box_xyxy, sample.size_wh)
             if not (inside[2] > inside[0] and inside[3] > inside[1]):
                 changes["dropped {} of no size or outside their image"] += 1
                 continue
