@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 
 from synth.art import LUMA, Art
-from synth.dataset import Annotation
+from synth.dataset import Annotation, corners_of
 from synth.images import resize, scaled_size_wh, shrink_to
 from synth.layers import over
 from synth.templates import load_templates
-from synth.warp import corners_of
 from train.merge import overlaps
 
 Finder = Callable[[np.ndarray], list[Annotation]]

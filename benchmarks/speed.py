@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -23,7 +24,10 @@ from train.runs import find_model
 Row = tuple[str, float, str, float]
 """Our work and its rate, and the baseline and its rate, in images a second."""
 _BASELINE_IMAGES = 300
+_ROUNDS = 3
 _STEPS = 100
+_TUTORIAL, _PEER = "plain_recipe.py", "cap-augmentation"
+_FLOOR = "JPEG decoding and encoding on all cores"
 
 
 def _rate(count: int, work: Callable[[], object]) -> float:
@@ -37,30 +41,30 @@ def _command_rate(count: int, *arguments: object) -> float:
     return _rate(count, lambda: subprocess.run(line, check=True, capture_output=True))
 
 
-def generation(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
-    templates, photos = shared / "data/logos/templates", shared / "data/backgrounds"
+def _generation_rates(shared: Path, scratch: Path) -> dict[str, float]:
+    inputs = templates, photos = shared / "data/logos/templates", shared / "data/backgrounds"
     ours = ["-m", "synth.generate", "--templates", templates, "--backgrounds", photos, "--out"]
-    plain = _command_rate(3000, *ours, scratch / "plain", "--recipe", "plain")
-    default = _command_rate(2000, *ours, scratch / "default")
-    script = shared / "tools/plain_recipe.py"
-    tutorial = _command_rate(
-        _BASELINE_IMAGES, script, templates, photos, scratch / "tutorial", "--format=jpg"
-    )
-    files = sorted((scratch / "plain/images").iterdir())[:_BASELINE_IMAGES]
-    floor = _rate(len(files), lambda: [encode_jpeg(open_image(file)) for file in files])
-    yield "generate, plain", plain, "plain_recipe.py", tutorial
+    tutorial = [shared / "tools/plain_recipe.py", *inputs, scratch / "tutorial", "--format=jpg"]
+    rates = {"plain": _command_rate(3000, *ours, scratch / "plain", "--recipe", "plain")}
     if find_spec("cap_augmentation"):
-        peer = _command_rate(1000, "-m", "benchmarks.cap_peer", templates, photos, scratch / "cap")
-        yield "generate, plain", plain, "cap-augmentation", peer
-    else:
-        warn("cap-augmentation is not installed, so its row is left out.")
-    yield "generate, default", default, "plain_recipe.py", tutorial
-    yield (
-        "generate, plain",
-        plain,
-        "JPEG decoding and encoding on all cores",
-        floor * usable_cores(),
-    )
+        rates[_PEER] = _command_rate(1000, "-m", "benchmarks.cap_peer", *inputs, scratch / "cap")
+    rates[_TUTORIAL] = _command_rate(_BASELINE_IMAGES, *tutorial)
+    rates["default"] = _command_rate(2000, *ours, scratch / "default")
+    files = sorted((scratch / "plain/images").iterdir())[:_BASELINE_IMAGES]
+    one_core = _rate(len(files), lambda: [encode_jpeg(open_image(file)) for file in files])
+    return rates | {_FLOOR: one_core * usable_cores()}
+
+
+def generation(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
+    """Medians, of commands that take turns: a machine's speed drifts."""
+    rounds = [_generation_rates(shared, scratch / str(number)) for number in range(_ROUNDS)]
+    rates = {name: median(one[name] for one in rounds) for name in rounds[0]}
+    pairs = ("plain", _TUTORIAL), ("plain", _PEER), ("default", _TUTORIAL), ("plain", _FLOOR)
+    for recipe, other in pairs:
+        if other in rates:
+            yield f"generate, {recipe}", rates[recipe], other, rates[other]
+        else:
+            warn(f"{other} is not installed, so its row is left out.")
 
 
 def training(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from synth.art import LUMA
@@ -100,9 +101,7 @@ def develop(image: np.ndarray, shot: Shot) -> np.ndarray:
     if shot.noise:
         image = add_noise(image, shot.noise, chance)
     if shot.jpeg_quality:
-        image = cv2.imdecode(
-            np.frombuffer(encode_jpeg(image, shot.jpeg_quality), np.uint8), cv2.IMREAD_COLOR_RGB
-        )
+        image = imagecodecs.jpeg8_decode(encode_jpeg(image, shot.jpeg_quality))
     return image
 
 

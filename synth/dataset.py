@@ -11,6 +11,11 @@ import numpy as np
 Box = tuple[float, float, float, float]
 
 
+def corners_of(box: Box) -> list[tuple[float, float]]:
+    left, top, right, bottom = box
+    return [(left, top), (right, top), (right, bottom), (left, bottom)]
+
+
 def clip_box(box: Sequence[float], size_wh: tuple[int, int]) -> Box:
     """The part of an xyxy box inside an image. A box outside it ends before it starts."""
     return max(box[0], 0), max(box[1], 0), min(box[2], size_wh[0]), min(box[3], size_wh[1])

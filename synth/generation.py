@@ -1,9 +1,9 @@
 """`generate_dataset`: share out the images, and write the data set."""
 
+import math
 import pickle
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from functools import lru_cache, partial
 from pathlib import Path
 from uuid import uuid4
@@ -14,7 +14,7 @@ from synth.console import progress, say, say_table, warn
 from synth.dataset import Dataset, Sample
 from synth.draw import SHEET_IMAGES, sample_sheet
 from synth.errors import check_number
-from synth.files import PathLike, locked, write_file
+from synth.files import PathLike, atomic, locked
 from synth.formats import coco, load_dataset
 from synth.images import encode_jpeg
 from synth.job import Job, SizeLike, make_job
@@ -24,6 +24,9 @@ from synth.recipe import FORMAT_VERSION, RecipeLike
 from synth.render import render
 from synth.store import ANNOTATIONS, PREVIEW, Store, batches
 from synth.workers import Mapper, local_workers, map_on_cluster, usable_cores
+
+_STAGE_PIXELS = 3_200_000
+"""Several frames go through each stage together, which keeps its code in the CPU's caches."""
 
 
 def generate_dataset(
@@ -50,14 +53,12 @@ def generate_dataset(
     check_number("--workers", workers, 1, 1024, whole=True)
     store = Store(Path(out).expanduser().resolve())
     local = 1 if cluster else min(workers, len(batches(limit)))
-    with ExitStack() as pool:
-        mapper = pool.enter_context(local_workers(local, __name__))
+    with local_workers(local, __name__) as mapper:  # They start up while the artwork is read.
         if cluster is not None:
             mapper = partial(map_on_cluster, address=cluster)
         job = make_job(templates, backgrounds, decoys, recipe, size, seed, cutout, store.root)
         with locked(store.root):
-            with pool.pop_all():  # No worker outlives the lock.
-                _make_images(job, store, store.claim(job, limit), limit, mapper)
+            _make_images(job, store, store.claim(job, limit), limit, mapper)
             counts = _publish(job, store, limit)
 
     names = list(job.classes)
@@ -71,20 +72,26 @@ def generate_dataset(
 
 @lru_cache(1)
 def _planner(pickled_job: Path) -> Planner:
-    return pickle.loads(pickled_job.read_bytes()).planner()
+    with pickled_job.open("rb") as file:
+        return pickle.load(file).planner()
 
 
 def _make_batch(pickled_job: Path, store: Store, batch: range) -> list[str]:
     """Run in a worker. Return the complaints about photos that it has had to pass over."""
-    planner = _planner(pickled_job)
-    store.write_batch(batch, (render(planner.plan(i), planner.recipe.objects) for i in batch))
+    planner, labels = _planner(pickled_job), []
+    step = max(1, _STAGE_PIXELS // math.prod(planner.size_wh))
+    for part in (batch[start : start + step] for start in range(0, len(batch), step)):
+        scenes = [planner.plan(index) for index in part]
+        labels += store.write_frames(part, [render(one, planner.recipe.objects) for one in scenes])
+    store.finish_batch(batch, labels)
     return list(planner.backgrounds.unreadable.values())
 
 
 def _make_images(job: Job, store: Store, todo: list[range], limit: int, mapper: Mapper) -> None:
     # A job holds all the artwork, so it goes to each worker once, by file, and not with each batch.
     pickled_job = store.private / f"{uuid4().hex}.pickle"
-    write_file(pickled_job, pickle.dumps(job))
+    with atomic(pickled_job) as file:
+        pickle.dump(job, file)
     results = mapper(_make_batch, ((pickled_job, store, batch) for batch in todo))
     named: set[str] = set()
     try:

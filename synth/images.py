@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 import pi_heif
 import pillow_avif  # noqa: F401  conda-forge's Pillow has no AVIF of its own.
@@ -195,13 +196,10 @@ def window_around(
 
 
 def encode_jpeg(rgb: np.ndarray, quality: int = 90) -> bytes:
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    return bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(rgb), quality, subsampling="420"))
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
-    """Encode (height, width) or RGBA uint8."""
-    if pixels.ndim == 3:
-        return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA))[1].tobytes()
-    unfiltered = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE  # Smaller and faster on masks.
-    return cv2.imencode(".png", pixels, unfiltered)[1].tobytes()
+    """Encode (height, width) or RGBA uint8, at the settings that are fastest on masks."""
+    unfiltered = imagecodecs.PNG.FILTER.NONE
+    return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), 1, filter=unfiltered))

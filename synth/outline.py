@@ -22,20 +22,19 @@ def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> l
     """
     # OpenCV traces through pixels' centres, half a pixel inside the edge. On a lattice twice as
     # fine, whose points are set where the mask interpolates to 0.5 or more, it follows the edge.
-    padded = cv2.copyMakeBorder(mask.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    across = np.empty((len(padded), 2 * mask.shape[1] + 1), np.uint8)
-    across[:, ::2], across[:, 1::2] = padded[:, 1:] + padded[:, :-1], 2 * padded[:, 1:-1]
-    lattice = np.empty((2 * len(mask) + 1, across.shape[1]), np.uint8)
-    lattice[::2], lattice[1::2] = across[1:] + across[:-1] >= 2, across[1:-1] > 0
+    doubled = cv2.merge([mask.astype(np.uint8)] * 2).reshape(len(mask), -1).repeat(2, axis=0)
+    padded = cv2.copyMakeBorder(doubled, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    pairs = padded[1:] + padded[:-1]
+    lattice = (pairs[:, 1:] + pairs[:, :-1] >= 2).view(np.uint8)
     contours, family = cv2.findContours(lattice, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return []
-    points = np.concatenate([part for ring in contours for part in (ring, ring[:1])])[:, 0] / 2
+    points = np.concatenate([part for ring in contours for part in (ring, ring[:1])])[:, 0]
     owners = np.repeat(np.arange(len(contours)), [len(ring) + 1 for ring in contours])
     # A ring around one pixel keeps its four corners, as each lies 0.5 px off the diagonal.
-    lines = shapely.linestrings(points + origin_xy, indices=owners)
+    lines = shapely.linestrings(points / 2, indices=owners)
     lines = shapely.simplify(lines, _TOLERANCE, preserve_topology=False)
-    points = shapely.get_coordinates(lines).astype(np.float32)
+    points = (shapely.get_coordinates(lines) + origin_xy).astype(np.float32)
     ends = np.cumsum(shapely.get_num_coordinates(lines)).tolist()
     rings = [points[start:end] for start, end in pairwise([0, *ends])]
     holes = defaultdict(list)
@@ -49,11 +48,11 @@ def join_rings(outer: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:
     if not holes:
         return outer[:-1]
     starts = np.array([hole[0] for hole in holes])
-    nearest = np.abs(outer[None, :-1] - starts[:, None]).sum(2).argmin(1)
+    distances = abs(outer[:-1, 0] - starts[:, :1]) + abs(outer[:-1, 1] - starts[:, 1:])
     pieces, done = [], 0
-    for number in np.argsort(nearest, kind="stable"):
-        pieces += [outer[done : nearest[number] + 1], holes[number]]
-        done = nearest[number]
+    for nearest, number in sorted((row, k) for k, row in enumerate(distances.argmin(1).tolist())):
+        pieces += [outer[done : nearest + 1], holes[number]]
+        done = nearest
     return np.concatenate([*pieces, outer[done:-1]])
 
 

@@ -38,7 +38,7 @@ class Planner:
         self.names = list(classes)
         self._arts = list(classes.values())
         self._decoys = decoys
-        self._size_wh = size_wh
+        self.size_wh = size_wh
         self._seed = seed
         self._settings_for = cache(self._choose_settings)
         self.twins = find_twins(self._arts)
@@ -49,9 +49,7 @@ class Planner:
 
     def plan(self, index: int) -> Scene:
         objects = self.recipe.objects
-        backdrop = self.backgrounds.draw(
-            Chance(self._seed, index, "backdrop"), index, self._size_wh
-        )
+        backdrop = self.backgrounds.draw(Chance(self._seed, index, "backdrop"), index, self.size_wh)
         chance = Chance(self._seed, index, "scene")
         floor = Floor(backdrop, objects, chance)
         count = 0 if chance.happens(objects.empty) else chance.randint(*objects.count)
@@ -121,7 +119,7 @@ class Planner:
         printed = on_page and chance.happens(0.8)
         if printed:
             geometry = geometry.model_copy(update=dict.fromkeys(Geometry.model_fields, 0))
-        low, high = (share * max(self._size_wh) for share in objects.size)
+        low, high = (share * max(self.size_wh) for share in objects.size)
         low = min(max(low, _THINNEST / min(art.extent_wh)), (low + high) / 2)
         long_side = chance.log_uniform(low, high)
         if objects.row[1] > 1:
@@ -132,7 +130,7 @@ class Planner:
         for _ in range(12):
             if (shift := floor.place(warp.bounds(rect), cut_off)) is not None:
                 break
-            if long_side < 0.9 * low and long_side < 0.3 * min(self._size_wh):
+            if long_side < 0.9 * low and long_side < 0.3 * min(self.size_wh):
                 return None
             warp, long_side, cut_off = warp.moved(0, 0, 0.85), long_side * 0.85, False
         else:

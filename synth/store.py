@@ -85,12 +85,16 @@ class Store:
                         f"'{path}' was not written by Decal. Move it away, or give another --out."
                     )
 
-    def write_batch(self, batch: range, frames: Iterator[Frame]) -> None:
-        labels = []
-        for index, frame in zip(batch, frames, strict=True):
-            write_file(self.path("images", index), encode_jpeg(frame.image))
-            write_file(self.path("masks", index), encode_png(frame.instances))
-            labels += [coco.encode_annotation(a, index + 1) for a in frame.annotations]
+    def write_frames(self, indices: range, frames: list[Frame]) -> list[bytes]:
+        """Write images and masks. Return the labels, encoded for `finish_batch`."""
+        numbered = list(zip(indices, frames, strict=True))
+        files = {self.path("images", i): encode_jpeg(frame.image) for i, frame in numbered}
+        files |= {self.path("masks", i): encode_png(frame.instances) for i, frame in numbered}
+        for path, content in files.items():
+            write_file(path, content)
+        return [coco.encode_annotation(a, i + 1) for i, one in numbered for a in one.annotations]
+
+    def finish_batch(self, batch: range, labels: list[bytes]) -> None:
         # One record a line, so that they are numbered and joined without being parsed again.
         write_file(self._labels(batch), b"\n".join(labels))
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from synth.art import Art
 from synth.chance import Chance
-from synth.dataset import Box
+from synth.dataset import Box, corners_of
 from synth.recipe import Geometry
 
 _GRID = 4
@@ -104,11 +104,6 @@ def _knots(side: int) -> np.ndarray:
     """The x and y at which a curved warp is computed, over a square and one step around it."""
     steps = np.arange(-1, side // _GRID + 2, dtype=np.float32) * _GRID + (_GRID - 1) / 2
     return np.dstack(np.meshgrid(steps, steps))
-
-
-def corners_of(rect: Box) -> list[tuple[float, float]]:
-    left, top, right, bottom = rect
-    return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
 def draw_warp(chance: Chance, geometry: Geometry, long_side: float) -> Warp:

@@ -101,7 +101,7 @@ def map_in_threads(
 
 @contextmanager
 def local_workers(count: int, module: str) -> Iterator[Mapper]:
-    """Start processes, which import `module` meanwhile. Yield a function to map over them."""
+    """Start processes, which import `module` meanwhile. Yield a `Mapper`, good for one use."""
     if count == 1:
         keep_freed_memory()
         yield partial(map_in_threads, threads=1)
@@ -110,9 +110,16 @@ def local_workers(count: int, module: str) -> Iterator[Mapper]:
     pool = loky.ProcessPoolExecutor(
         count, initializer=_prepare_worker, initargs=(os.getpid(), module), env=ONE_THREAD
     )
+
+    def mapper(function: Callable[..., Any], calls: Iterable[Any]) -> Generator[Any, None, None]:
+        try:
+            yield from _in_order(partial(pool.submit, function), calls, 3 * count)
+        finally:
+            pool.shutdown(kill_workers=True)  # None may go on writing once the caller has stopped.
+
     try:
         pool.submit(int)
-        yield lambda function, calls: _in_order(partial(pool.submit, function), calls, 3 * count)
+        yield mapper
     except loky.BrokenProcessPool:
         raise DecalError("A worker was killed, perhaps for memory. Try fewer --workers.") from None
     finally:

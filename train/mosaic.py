@@ -12,9 +12,8 @@ import numpy as np
 
 from synth.camera import Shot, develop
 from synth.chance import Chance
-from synth.dataset import Box, clip_box
+from synth.dataset import Box, clip_box, corners_of
 from synth.images import resize, scaled_size_wh
-from synth.warp import corners_of
 from train.views import Source, View
 
 PADDING = (124, 116, 104)

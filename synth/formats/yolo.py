@@ -9,13 +9,12 @@ import numpy as np
 import yaml
 
 from synth.console import warn
-from synth.dataset import Annotation, Dataset, Sample
+from synth.dataset import Annotation, Dataset, Sample, corners_of
 from synth.errors import DecalError, brief
 from synth.files import find_files
 from synth.formats.parts import Part, blaming, numbered_lines, split_named_in
 from synth.images import IMAGE_SUFFIXES, image_size_wh
 from synth.outline import join_rings
-from synth.warp import corners_of
 
 
 def discover(path: Path) -> list[Part]:
