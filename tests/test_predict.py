@@ -14,6 +14,7 @@ from synth.dataset import Annotation
 from synth.draw import draw
 from synth.outline import mask_to_polygons
 from train import DecalError, Detector, evaluate_detector, predict_files
+from train.detections import Detections
 from train.merge import merge_scales, overlaps
 
 RED, BLUE = draw_mark((220, 30, 30)), draw_mark((30, 60, 220))
@@ -51,6 +52,14 @@ def test_a_predicted_mask_has_its_hole(detector):
     assert mask.shape == (240, 320)
     assert mask[130, 66]
     assert not mask[130, 120]
+
+
+def test_boxes_take_in_the_blurred_edge_and_stay_inside_the_image():
+    extents = np.float32([[10.2, 10.7, 20.3, 20.8], [0, 0.2, 39.9, 30]])
+    image = np.zeros((30, 40, 3), np.uint8)
+    found = Detections(image, ["a"], extents, np.ones(2), np.zeros(2, int), None)
+    assert found.boxes_xyxy.tolist() == [[9, 10, 21, 22], [0, 0, 40, 30]]
+    assert found.boxes_xyxy.dtype == np.float32
 
 
 def test_nothing_found(detector):

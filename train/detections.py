@@ -13,6 +13,8 @@ from synth.outline import mask_to_polygons
 
 _LONGEST_PICTURE = 2400
 _SHORTEST_PICTURE = 480
+_BLUR = 0.5
+"""An extent ends halfway across the object's edge, which in a photo is at least a pixel wide."""
 
 
 def picture_scale(image: np.ndarray) -> float:
@@ -52,7 +54,9 @@ class Detections:
     @property
     def boxes_xyxy(self) -> np.ndarray:
         """float32 (count, 4): every pixel that an object touches, ending one past the last."""
-        return np.hstack([np.floor(self.extents_xyxy[:, :2]), np.ceil(self.extents_xyxy[:, 2:])])
+        starts, ends = self.extents_xyxy[:, :2] - _BLUR, self.extents_xyxy[:, 2:] + _BLUR
+        size_wh = np.array(self.image.shape[1::-1], np.float32)
+        return np.hstack([np.floor(starts).clip(0), np.minimum(np.ceil(ends), size_wh)])
 
     @property
     def names(self) -> list[str]:
