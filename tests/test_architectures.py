@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 import torch
-from detectron2.structures import Boxes, Instances
+from detectron2.structures import Boxes, Instances, PolygonMasks
 from detectron2.utils.events import EventStorage
 from support import TINY, assert_refused, draw_mark, run, scene_with
 
 from synth import DecalError, generate_dataset
-from synth.dataset import Annotation
+from synth.dataset import Annotation, corners_of
 from train import Detector, evaluate_detector, export_detector, finetune_detector
 from train.anchors import anchor_shapes, fit_anchors
 from train.config import light_config, merge
 from train.merge import overlaps
 from train.metrics import first_hits
-from train.network import TorchNetwork, build_network
+from train.network import TorchNetwork, build_network, mixed_precision
 from train.options import ARCHITECTURES
 
 QUICK = {"DECAL.CROP": 192, "DECAL.TILES": 3.5, "DECAL.CHECKS": 1}
@@ -72,6 +72,7 @@ def losses_of(model, boxes):
     labels = Instances((96, 96))
     labels.gt_boxes = Boxes(torch.tensor(boxes).reshape(-1, 4))
     labels.gt_classes = torch.zeros(len(boxes), dtype=torch.int64)
+    labels.gt_masks = PolygonMasks([[np.ravel(corners_of(box))] for box in boxes])
     image = torch.randint(256, (3, 96, 96), generator=torch.Generator().manual_seed(0))
     with EventStorage():
         return model([{"image": image.byte(), "instances": labels}] * 2)
@@ -93,6 +94,22 @@ def test_a_vanished_box_adds_no_loss_and_an_empty_image_teaches(arch):
         losses_of(untrained(arch), [box, vanished]), losses_of(untrained(arch), [box])
     )
     assert 0 < sum(losses_of(untrained(arch), []).values()) < np.inf
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_mixed_precision_gives_about_the_same_losses_and_pools_in_full(arch):
+    boxes, pooled = [[20.0, 10, 50, 70]], []
+    full = losses_of(untrained(arch), boxes)
+    model = untrained(arch)
+    if "rcnn" in arch:
+        model.roi_heads.box_pooler.register_forward_hook(lambda *call: pooled.append(call[2].dtype))
+    with mixed_precision(model):
+        half = losses_of(model, boxes)
+    sum(half.values()).backward()
+    assert pooled == [torch.float32] * ("rcnn" in arch)
+    assert all(loss.dtype == torch.float32 for loss in half.values())
+    torch.testing.assert_close(sum(half.values()), sum(full.values()), rtol=0.15, atol=0)
+    assert all(w.grad.isfinite().all() for w in model.parameters() if w.requires_grad)
 
 
 CLASSIC = {

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import torch
@@ -17,6 +17,7 @@ from synth.errors import DecalError
 from train.budget import Clock, pace
 from train.checkpoint import RunState, Tensors
 from train.loader import Inputs, build_loader
+from train.network import mixed_precision
 from train.optimizer import Optimizer
 
 _MOST_RECOVERIES = 3
@@ -121,7 +122,7 @@ class Trainer(TrainerBase):
     def _losses(self, batch: list[Inputs]) -> dict[str, torch.Tensor]:
         with (
             suppress(FloatingPointError),
-            torch.autocast(self._device.type, torch.bfloat16, self._half),
+            mixed_precision(self.model) if self._half else nullcontext(),
         ):
             return self._forward(batch)
         # Detectron2 met non-finite proposals. The other processes still wait for gradients.

@@ -1,5 +1,7 @@
 """A Detectron2 model as a function from pixels to candidates."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,30 @@ from synth.workers import keep_freed_memory
 from train import runs
 from train.config import read_config
 from train.loader import image_tensor
-from train.modeling.inference import Found, look, segment
+from train.modeling.inference import Features, Found, look, segment
 from train.onnx_model import as_levels
 from train.pyramid import Candidates
 
 
 def build_network(cfg: CfgNode) -> nn.Module:
     return build_model(cfg).to(memory_format=torch.channels_last)
+
+
+@contextmanager
+def mixed_precision(model: Any) -> Iterator[None]:
+    """Compute in bfloat16, but hand the backbone's features on as float32.
+
+    Detectron2's RoIAlign gives boxes its features' type, which would round them to 2 px or more.
+    """
+
+    def widen(_: nn.Module, inputs: Any, features: Features) -> Features:
+        return {name: level.float() for name, level in features.items()}
+
+    with (
+        model.backbone.register_forward_hook(widen),
+        torch.autocast(model.device.type, torch.bfloat16),
+    ):
+        yield
 
 
 def load_network(folder: Path, device: str) -> tuple[CfgNode, nn.Module]:
