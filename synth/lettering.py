@@ -14,7 +14,7 @@ from synth.console import say, warn
 from synth.errors import DecalError
 from synth.files import PathLike, Stems, existing, find_files, write_file
 from synth.fonts import bundled_fonts, load_font
-from synth.images import encode_png
+from synth.images import encode_png, open_image
 
 _EM = 192
 _FONT_SUFFIXES = {".ttf", ".otf", ".ttc", ".woff"}
@@ -43,8 +43,8 @@ def make_glyph_templates(
             files[root / _folder_name(character, characters) / f"{stem}.png"] = encode_png(rgba)
     if missing:
         raise DecalError(f"No font has {' '.join(sorted(missing))}. Give one that does as --fonts.")
-    for path, content in files.items():
-        if path.exists() and path.read_bytes() != content:
+    for path, content in files.items():  # Pixels are compared, as encoders differ in their bytes.
+        if path.exists() and encode_png(open_image(path, alpha=True)) != content:
             raise DecalError(f"'{path}' already exists. Give a new folder as --out.")
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)

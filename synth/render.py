@@ -15,8 +15,6 @@ from synth.scene import Panel, Scene
 from synth.textures import apply_gain, flat, smooth_gain, texture_gain
 
 _FEWEST_PIXELS = 12
-_SAMPLED_PIXELS = 3000
-"""About as many of a large object's pixels are enough to tell its colour."""
 _FAINTEST = 7
 """The difference from its surroundings, in levels of 255, below which an object isn't there."""
 
@@ -86,12 +84,11 @@ def _label(
 
 
 def _stands_out(pixels: np.ndarray, mask: np.ndarray) -> bool:
-    rows = slice(None, None, 1 + np.count_nonzero(mask) // _SAMPLED_PIXELS)
-    mean, spread = (v.ravel().tolist() for v in cv2.meanStdDev(pixels[rows], mask=mask[rows]))
+    mean, spread = (values.ravel().tolist() for values in cv2.meanStdDev(pixels, mask=mask))
     if max(spread) >= 3 * _FAINTEST:
         return True
     around = cv2.dilate(mask, None, iterations=2) - mask
-    outside = np.ravel(cv2.meanStdDev(pixels[rows], mask=around[rows]))
+    outside = np.ravel(cv2.meanStdDev(pixels, mask=around))
     return bool(np.abs(outside - (mean + spread)).max() >= _FAINTEST)
 
 

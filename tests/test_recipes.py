@@ -115,6 +115,17 @@ def test_glyphs_are_set_in_rows_on_one_baseline_in_one_font():
         assert not letters or np.ptp([piece.rect[3] for piece in letters]) < 0.03
 
 
+def test_glyphs_are_written_again_whatever_their_encoder_but_not_over_an_edit():
+    (path,) = make_glyph_templates("1", "glyphs", fonts=bundled_fonts()[0]).glob("*/*.png")
+    glyph = Image.open(path).copy()
+    glyph.save(path, optimize=True)
+    make_glyph_templates("12", "glyphs", fonts=bundled_fonts()[0])
+    assert Path("glyphs/2", path.name).exists()
+    ImageOps.mirror(glyph).save(path)
+    with pytest.raises(DecalError, match="already exists"):
+        make_glyph_templates("1", "glyphs", fonts=bundled_fonts()[0])
+
+
 def test_glyphs_refuse_what_they_cannot_draw():
     Path("broken.ttf").write_text("no font")
     with pytest.raises(DecalError, match=r"broken\.ttf"):
