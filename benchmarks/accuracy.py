@@ -107,12 +107,11 @@ def _one_mark(arch: str, bench: Bench) -> Figures:
 
 def _bundled(bench: Bench) -> Figures:
     """The bundled marks and backgrounds: false alarms on photos, and small marks on pages."""
+    # The pages come first, so that a missing Chromium is reported before any training.
+    pages = render_pages(sorted(bundled_templates().glob("*.png")), bench.folder / "pages")
     row = Trained(generate={"templates": bundled_templates(), "backgrounds": []})
     detector = row.detector(bench)
     alarms = [len(found) > 0 for found in detector.predict_each(bench.data / "backgrounds")]
-    pages = render_pages(
-        [bundled_templates() / f"{n}.png" for n in detector.names], bench.folder / "pages"
-    )
     found = [detector.predict(page.path).to_annotations() for page in pages]
     analysis = Analysis(pages, found, detector.threshold)
     return {
