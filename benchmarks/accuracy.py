@@ -15,16 +15,17 @@ import numpy as np
 
 from benchmarks import classical
 from benchmarks.pages import render_pages
+from decal.imaging.images import open_image
+from decal.utils.command import Command
+from decal.utils.console import progress, say_table
+from decal.utils.errors import check_choice
+from decal.utils.files import existing, write_file
 from synth import generate_dataset, load_dataset, load_recipe, make_glyph_templates
-from synth.console import Command, progress, say_table
-from synth.errors import check_choice
-from synth.files import existing, write_file
-from synth.images import open_image
-from synth.templates import bundled_templates
+from synth.assets.templates import bundled_templates
 from train import Detector, evaluate_detector
-from train.analysis import Analysis
-from train.metrics import average_precision
-from train.options import ARCHITECTURES
+from train.config.settings import ARCHITECTURES
+from train.evaluation.analysis import Analysis
+from train.evaluation.metrics import average_precision
 
 Figures = dict[str, float]
 _EFFECTS = ("geometry", "colour", "surface", "decoys", "camera")
@@ -82,7 +83,7 @@ class Trained:
         if self.brand:  # The question is which photos show the brand.
             wanted = {sample.path for sample in result.truth if sample.annotations}
             flagged = {
-                c.sample.path for c in result.analysis.claims if c.score >= detector.threshold
+                c.sample.path for c in result.analysis.detections if c.score >= detector.threshold
             }
             precision, recall = (len(wanted & flagged) / max(1, len(s)) for s in (flagged, wanted))
         photos, began = [sample.path for sample in result.truth[::10]], time.perf_counter()

@@ -6,34 +6,34 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from synth.art import LUMA, Art
-from synth.dataset import Annotation, corners_of
-from synth.images import resize, scaled_size_wh, shrink_to
-from synth.layers import over
-from synth.templates import load_templates
-from train.merge import overlaps
+from decal.data.dataset import Annotation
+from decal.imaging.boxes import box_iou, corners_of
+from decal.imaging.images import LUMA, resize, scaled_size_wh, shrink_to
+from decal.imaging.layers import over
+from synth.assets.artwork import Artwork
+from synth.assets.templates import load_templates
 
 Finder = Callable[[np.ndarray], list[Annotation]]
 
 
-def _grey(art: Art, long_side: int, margin: int) -> np.ndarray:
+def _grey(artwork: Artwork, long_side: int, margin: int) -> np.ndarray:
     """The artwork on a ground that it stands out from."""
-    pixels = np.pad(shrink_to(art.pixels, long_side), ((margin,) * 2, (margin,) * 2, (0, 0)))
-    ground = np.full((*pixels.shape[:2], 3), 255 * int(art.mean_colour @ LUMA < 170), np.uint8)
+    pixels = np.pad(shrink_to(artwork.pixels, long_side), ((margin,) * 2, (margin,) * 2, (0, 0)))
+    ground = np.full((*pixels.shape[:2], 3), 255 * int(artwork.mean_colour @ LUMA < 170), np.uint8)
     over(ground, pixels)
     return cv2.cvtColor(ground, cv2.COLOR_RGB2GRAY)
 
 
-def _artwork(templates: Path) -> Iterator[tuple[int, Art]]:
-    for class_index, arts in enumerate(load_templates(templates, 512).values()):
-        yield from ((class_index, art) for art in arts)
+def _artwork(templates: Path) -> Iterator[tuple[int, Artwork]]:
+    for class_index, artworks in enumerate(load_templates(templates, 512).values()):
+        yield from ((class_index, artwork) for artwork in artworks)
 
 
 def _suppress(found: list[Annotation]) -> list[Annotation]:
     kept: list[Annotation] = []
     for one in sorted(found, key=lambda a: -(a.score or 0))[:300]:
         rivals = np.reshape([a.box_xyxy for a in kept if a.class_index == one.class_index], (-1, 4))
-        if overlaps(np.array(one.box_xyxy), rivals)[0].max(initial=0) < 0.3:
+        if box_iou(np.array(one.box_xyxy), rivals).max(initial=0) < 0.3:
             kept.append(one)
     return kept
 
@@ -41,8 +41,8 @@ def _suppress(found: list[Annotation]) -> list[Annotation]:
 def template_matcher(templates: Path) -> Finder:
     """Normalised correlation, in either polarity, at scales 15% apart and two widths."""
     patterns = []
-    for class_index, art in _artwork(templates):
-        grey = _grey(art, round(32 / np.prod(art.extent_wh) ** 0.5), margin=3)
+    for class_index, artwork in _artwork(templates):
+        grey = _grey(artwork, round(32 / np.prod(artwork.extent_wh) ** 0.5), margin=3)
         patterns += [(class_index, cv2.resize(grey, None, fx=fx, fy=1)) for fx in (1, 0.8)]
 
     def find(rgb: np.ndarray) -> list[Annotation]:
@@ -75,8 +75,8 @@ def sift_matcher(templates: Path) -> Finder:
         )
 
     patterns = []
-    for class_index, art in _artwork(templates):
-        for grey in (_grey(art, side, margin=16) for side in (110, 320)):
+    for class_index, artwork in _artwork(templates):
+        for grey in (_grey(artwork, side, margin=16) for side in (110, 320)):
             outline = np.array(corners_of((12, 12, grey.shape[1] - 12, len(grey) - 12)))
             patterns += [(class_index, outline, *describe(view)) for view in (grey, 255 - grey)]
 

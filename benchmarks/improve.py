@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from decal.data.dataset import Sample
+from decal.utils.command import Command
+from decal.utils.console import say_table
+from decal.utils.errors import check_choice
+from decal.utils.files import existing
+from decal.utils.rng import Rng
 from synth import Dataset, generate_dataset, load_dataset
-from synth.chance import Chance
-from synth.console import Command, say_table
-from synth.dataset import Sample
-from synth.errors import check_choice
-from synth.files import existing
 from train import Detector, evaluate_detector, finetune_detector, mine_false_alarms
 
 _PHOTOS_A_BRAND = 3
@@ -23,7 +24,7 @@ def _split(logos: Dataset) -> tuple[Dataset, Dataset]:
     taken: Counter[int] = Counter()
     train: list[Sample] = []
     scored: list[Sample] = []
-    for sample in Chance("improve").sample(logos.samples, len(logos)):
+    for sample in Rng("improve").sample(logos.samples, len(logos)):
         brands = {annotation.class_index for annotation in sample.annotations}
         wanted = bool(brands) and all(taken[brand] < _PHOTOS_A_BRAND for brand in brands)
         (train if wanted else scored).append(sample)
@@ -63,7 +64,7 @@ def measure(
                 [composites, *more], out=folder / "model", weights=model, iterations=iterations
             )
         result = evaluate_detector(scored, detector, folder / "scores")
-        hits = np.array([claim.is_hit for claim in result.analysis.claims])
+        hits = np.array([claim.is_hit for claim in result.analysis.detections])
         recall = hits.cumsum() / len(result.analysis.targets)
         alarms = [np.count_nonzero(~hits[recall < level]) for level in (0.6, 0.7, 0.8)]
         rows.append((step, f"{result.boxes.ap50:.1f}", *alarms))

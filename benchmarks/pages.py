@@ -11,8 +11,8 @@ from random import Random
 
 from PIL import Image
 
-from synth.dataset import Annotation, Sample
-from synth.errors import DecalError
+from decal.data.dataset import Annotation, Sample
+from decal.utils.errors import DecalError
 
 _WIDTH, _HEIGHT, _PAGES = 816, 1056, 20
 _MEASURE = """<script>
@@ -22,26 +22,26 @@ onload = () => document.title = JSON.stringify([...document.images].map(image =>
 }))</script>"""
 
 
-def _page(chance: Random, marks: list[Path]) -> str:
+def _page(rng: Random, marks: list[Path]) -> str:
     def words(count: int) -> str:
-        text = chance.choice([text for text in topics.values() if len(text) > 4000]).split()
-        start = chance.randrange(len(text) - count)
+        text = rng.choice([text for text in topics.values() if len(text) > 4000]).split()
+        start = rng.randrange(len(text) - count)
         return html.escape(" ".join(text[start : start + count]))
 
     def mark() -> str:
-        index, side = chance.randrange(len(marks)), chance.randint(20, 60)
-        edge = chance.choice(["left", "right"])
+        index, side = rng.randrange(len(marks)), rng.randint(20, 60)
+        edge = rng.choice(["left", "right"])
         style = f"max-width:{side}px;max-height:{side}px;margin:6px;float:{edge}"
         return f'<img alt="{index}" src="{marks[index].absolute().as_uri()}" style="{style}">'
 
-    row = "<tr>" + "".join(f"<td>{words(1)} {chance.randrange(9999)}</td>" for _ in range(4))
-    band = f"background:hsl({chance.randrange(360)} 50% 88%);padding:12px;overflow:auto"
-    font = f"{chance.randint(12, 15)}px {chance.choice(['serif', 'sans-serif', 'monospace'])}"
+    row = "<tr>" + "".join(f"<td>{words(1)} {rng.randrange(9999)}</td>" for _ in range(4))
+    band = f"background:hsl({rng.randrange(360)} 50% 88%);padding:12px;overflow:auto"
+    font = f"{rng.randint(12, 15)}px {rng.choice(['serif', 'sans-serif', 'monospace'])}"
     return (
         f'<div style="height:{_HEIGHT - 100}px;padding:50px;overflow:hidden;font:{font}">'
         f"<h1>{mark()}{words(3)}</h1><p>{words(70)}</p>"
         f'<div style="{band}">{mark()}<b>{words(25)}</b></div><h2>{words(4)}</h2>'
-        f'<div style="columns:{chance.randint(1, 2)}">{words(40)}{mark()}{words(90)}</div>'
+        f'<div style="columns:{rng.randint(1, 2)}">{words(40)}{mark()}{words(90)}</div>'
         f'<table border="1" width="100%">{row * 4}</table>'
         f"<ul><li>{words(9)}<li>{words(300)}</ul></div>"
     )
@@ -50,8 +50,8 @@ def _page(chance: Random, marks: list[Path]) -> str:
 def render_pages(marks: list[Path], folder: Path) -> list[Sample]:
     """Letter pages at 96 dpi, each with three marks whose long sides are 20-60 px."""
     folder.mkdir(parents=True, exist_ok=True)
-    chance, source, picture = Random(0), folder / "pages.html", folder.absolute() / "all.png"
-    body = "".join(_page(chance, marks) for _ in range(_PAGES))
+    rng, source, picture = Random(0), folder / "pages.html", folder.absolute() / "all.png"
+    body = "".join(_page(rng, marks) for _ in range(_PAGES))
     source.write_text(
         f'<!doctype html><meta charset="utf-8">{_MEASURE}<body style="margin:0">{body}', "utf-8"
     )

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import psutil
 
-from synth.chance import Chance
-from synth.console import Command, say_table
-from synth.decoys import Decoys
-from synth.errors import DecalError, check_choice
-from synth.files import existing
-from synth.images import encode_jpeg, encode_png, open_image, resize
+from decal.imaging.images import encode_jpeg, encode_png, open_image, resize
+from decal.utils.command import Command
+from decal.utils.console import say_table
+from decal.utils.errors import DecalError, check_choice
+from decal.utils.files import existing
+from decal.utils.rng import Rng
+from synth.planning.decoys import Decoys
 
 Run = tuple[str, list[object]]
 """What is large or small in a run, and its module and arguments."""
@@ -80,8 +81,8 @@ def classes(data: Path, scratch: Path, model: str) -> Iterator[Run]:
     for count in (50, 500):
         (folder := scratch / f"marks-{count}").mkdir()
         for number in range(count):
-            art = marks.pick(Chance(number)).pixels
-            large = resize(art, (4 * art.shape[1], 4 * len(art)))
+            artwork = marks.pick(Rng(number)).pixels
+            large = resize(artwork, (4 * artwork.shape[1], 4 * len(artwork)))
             (folder / f"{number}.png").write_bytes(encode_png(large))
         options = "--limit=300", "--templates", folder
         yield f"generate 300 images of {count} classes", _generate(data, scratch, *options)

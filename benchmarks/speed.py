@@ -12,14 +12,15 @@ from statistics import median
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from decal.imaging.images import encode_jpeg, open_image, resize, scaled_size_wh
+from decal.inference.model_folder import find_model
+from decal.utils.command import Command
+from decal.utils.console import say_table, warn
+from decal.utils.errors import check_choice
+from decal.utils.files import existing
+from decal.utils.parallel import usable_cores
 from synth import generate_dataset
-from synth.console import Command, say_table, warn
-from synth.errors import check_choice
-from synth.files import existing
-from synth.images import encode_jpeg, open_image, resize, scaled_size_wh
-from synth.workers import usable_cores
 from train import Detector, finetune_detector
-from train.runs import find_model
 
 Row = tuple[str, float, str, float]
 """Our work and its rate, and the baseline and its rate, in images a second."""

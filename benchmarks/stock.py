@@ -16,10 +16,10 @@ from detectron2.utils.events import EventStorage
 from detectron2.utils.file_io import PathManager
 from safetensors.torch import load_file
 
-from train.config import read_config, zoo_configs
-from train.corpus import load_corpus
-from train.options import Sources
-from train.runs import WEIGHTS
+from decal.inference.model_folder import WEIGHTS
+from train.config.detectron import read_config, zoo_configs
+from train.config.settings import Sources
+from train.data.splits import load_splits
 
 WARM_UP_STEPS = 10
 
@@ -73,7 +73,7 @@ def training_rate(
     cfg.MODEL.DEVICE, cfg.DATALOADER.NUM_WORKERS = device, get_cfg().DATALOADER.NUM_WORKERS
     if not few_masks:
         cfg.DECAL.MASKS_PER_IMAGE = cfg.MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE
-    (records,) = load_corpus(Sources([data])).train.values()
+    (records,) = load_splits(Sources([data])).train.values()
     crop = transforms.RandomCrop("absolute", (cfg.DECAL.CROP, cfg.DECAL.CROP))
     mapper = DatasetMapper(cfg, is_train=True, augmentations=[crop], instance_mask_format="polygon")
     with warnings.catch_warnings(action="ignore"):  # It has more workers than there are cores.

@@ -1,13 +1,7 @@
 """Convert a COCO, YOLO, VOC, GTSDB or SVHN data set to COCO, YOLO or VOC."""
 
 import synth
-from synth.console import Command
-
-
-def add_selection_options(command: Command, usual_split: str) -> None:
-    add = command.add_argument
-    add("--split", metavar="NAME", help=f"where the data has splits (default: {usual_split})")
-    add("--classes", metavar="A,B", help="keep only these classes")
+from decal.utils.command import Command, add_selection_options
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Composite templates onto backgrounds, and write a COCO data set with polygons."""
 
 import synth
-from synth.console import Command
+from decal.utils.command import Command
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Make templates from fonts: a class for each character, and a variant for each font."""
 
 import synth
-from synth.console import Command
+from decal.utils.command import Command
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 import tomli_w
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from synth.errors import DecalError, check_choice, check_number, hint
-from synth.files import PathLike
+from decal.utils.errors import DecalError, check_choice, check_number, hint
+from decal.utils.files import PathLike
 
 FORMAT_VERSION = 1
 _PRESET_FOLDER = Path(__file__).with_name("recipes")

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 from support import draw_mark, draw_photo
@@ -7,6 +10,14 @@ from train import finetune_detector
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that needs the trained model is slow, whether it says so or not."""
+    for item in items:
+        if "project" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
@@ -26,9 +37,14 @@ def inputs(tmp_path):
 
 @pytest.fixture(scope="session")
 def project(tmp_path_factory):
-    """A folder in which a model has really learnt a mark's red and blue twins, and a wedge."""
-    root = tmp_path_factory.mktemp("project")
-    (root / "marks").mkdir()
+    """A folder in which a model has really learnt a mark's red and blue twins, and a wedge.
+
+    Set DECAL_TEST_PROJECT to a new folder to keep it between runs.
+    """
+    root = Path(os.environ.get("DECAL_TEST_PROJECT") or tmp_path_factory.mktemp("project"))
+    if (root / "runs/001/curves.png").exists():
+        return root
+    (root / "marks").mkdir(parents=True)
     draw_mark((220, 30, 30)).save(root / "marks/red.png")
     draw_mark((30, 60, 220)).save(root / "marks/blue.png")
     draw_mark((20, 20, 20), wedge=True).save(root / "marks/wedge.png")

@@ -36,7 +36,7 @@ def test_a_model():
     tensors = {name: torch.ones(shape) for name, shape in read_json("model/shapes.json").items()}
     save_file(tensors, "model/model.safetensors")
     detector = Detector.load("model")
-    assert detector.card.model_dump(mode="json", exclude_unset=True) == read_json(
+    assert detector.info.model_dump(mode="json", exclude_unset=True) == read_json(
         "model/model.json"
     )
     assert set(detector.network.model.state_dict()) == set(tensors)

@@ -1,9 +1,7 @@
 """Score a model on labelled images: AP and AP50, for boxes and masks."""
 
 import train
-from synth.console import Command
-from synth.convert import add_selection_options
-from train.predict import add_model_options
+from decal.utils.command import Command, add_model_options, add_selection_options
 
 
 def main() -> None:

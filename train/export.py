@@ -1,7 +1,7 @@
 """Write a model as one ONNX file, which runs without torch or Detectron2."""
 
 import train
-from synth.console import Command
+from decal.utils.command import Command
 
 
 def main() -> None:

@@ -1,8 +1,7 @@
 """Fine-tune a Detectron2 Mask R-CNN on COCO data, within a budget of minutes."""
 
 import train
-from synth.console import Command
-from synth.convert import add_selection_options
+from decal.utils.command import Command, add_selection_options
 
 
 def main() -> None:

@@ -1,8 +1,7 @@
 """Collect a model's false alarms on photos that hold no target, to train them away."""
 
 import train
-from synth.console import Command
-from train.predict import add_model_options
+from decal.utils.command import Command, add_model_options
 
 
 def main() -> None:

@@ -1,18 +1,7 @@
 """Find a model's classes in images, documents and videos, and write what was found."""
 
 import train
-from synth.console import Command
-
-
-def add_model_options(command: Command, out: str = "a new folder in the model's") -> None:
-    add = command.add_argument
-    add(
-        "--model",
-        metavar="DIR",
-        help="a model's folder or ONNX file (default: the newest in runs/)",
-    )
-    add("--out", metavar="DIR", help=f"where to write (default: {out})")
-    add("--device", help="auto, cpu, cuda or cuda:N (default: auto)")
+from decal.utils.command import Command, add_model_options
 
 
 def main() -> None:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from synth.console import progress, say
-from synth.dataset import Dataset, Sample
-from synth.errors import DecalError, check_choice
-from synth.files import PathLike, Stems
-from synth.formats import check_images, coco, load_dataset, voc, yolo
-from synth.images import encode_jpeg, is_plainly_stored, open_image
-from synth.ledger import replacing
+from decal.data.dataset import Dataset, Sample
+from decal.data.formats import check_images, coco, load_dataset, voc, yolo
+from decal.imaging.images import encode_jpeg, is_plainly_stored, open_image
+from decal.utils.console import progress, say
+from decal.utils.errors import DecalError, check_choice
+from decal.utils.files import PathLike, Stems
+from decal.utils.manifest import replacing
 
 WRITERS = {"coco": coco, "yolo": yolo, "voc": voc}
 _ONE_IN = 10
@@ -44,11 +44,11 @@ def convert_dataset(
         copies.append(copy)
     labels = dict(writer.write(Dataset(root, source.names, copies, source.synthetic)))
 
-    with replacing(root, [*labels, *(copy.path.as_posix() for copy in copies)]) as ledger:
+    with replacing(root, [*labels, *(copy.path.as_posix() for copy in copies)]) as manifest:
         for sample, copy in progress(zip(source.samples, copies, strict=True), total=len(copies)):
-            ledger.write(copy.path.as_posix(), _portable(sample))
+            manifest.write(copy.path.as_posix(), _portable(sample))
         for name, content in labels.items():
-            ledger.write(name, content)
+            manifest.write(name, content)
     objects = sum(len(sample.annotations) for sample in copies)
     say(f"{len(copies)} images and {objects} objects in '{out}'.")
     return root

@@ -8,17 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-Box = tuple[float, float, float, float]
+from decal.imaging.boxes import Box
+from decal.imaging.drawing import contact_sheet, draw
+from decal.imaging.images import encode_jpeg, open_image
 
-
-def corners_of(box: Box) -> list[tuple[float, float]]:
-    left, top, right, bottom = box
-    return [(left, top), (right, top), (right, bottom), (left, bottom)]
-
-
-def clip_box(box: Sequence[float], size_wh: tuple[int, int]) -> Box:
-    """The part of an xyxy box inside an image. A box outside it ends before it starts."""
-    return max(box[0], 0), max(box[1], 0), min(box[2], size_wh[0]), min(box[3], size_wh[1])
+SHEET_IMAGES = 12
 
 
 @dataclass(slots=True)
@@ -103,7 +97,14 @@ class Dataset:
         return f"Dataset('{self.path}', {len(self)} images, {len(self.names)} classes)"
 
     def _repr_jpeg_(self) -> bytes:
-        from synth.draw import sample_sheet
-        from synth.images import encode_jpeg
-
         return encode_jpeg(sample_sheet(self.samples, self.names))
+
+
+def sample_sheet(samples: Sequence[Sample], names: Sequence[str]) -> np.ndarray:
+    """A contact sheet of the first few samples with their labels."""
+    return contact_sheet(
+        [
+            draw(open_image(sample.path), sample.annotations, names, 480 / max(sample.size_wh))
+            for sample in samples[:SHEET_IMAGES]
+        ]
+    )

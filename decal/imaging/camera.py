@@ -8,15 +8,13 @@ import cv2
 import imagecodecs
 import numpy as np
 
-from synth.art import LUMA
-from synth.chance import Chance
-from synth.images import encode_jpeg, scaled_size_wh
-from synth.recipe import Camera
-from synth.textures import apply_gain, smooth_gain
+from decal.imaging.images import LUMA, encode_jpeg, scaled_size_wh
+from decal.imaging.textures import apply_gain, smooth_gain
+from decal.utils.rng import Rng
 
 
 @dataclass(frozen=True)
-class Shot:
+class CameraParams:
     """The camera's settings for one frame. The defaults change nothing."""
 
     lens: tuple[float, float] | None = None
@@ -34,34 +32,6 @@ class Shot:
     noise: float = 0
     jpeg_quality: int | None = None
     seed: int = 0
-
-
-def draw_shot(chance: Chance, camera: Camera, is_page: bool) -> Shot:
-    if is_page and chance.happens(0.6):  # Rendered, not photographed.
-        return Shot()
-
-    def some(probability: float, low: float, high: float, otherwise: float = 0) -> float:
-        return chance.uniform(low, high) if chance.happens(probability) else otherwise
-
-    bend = chance.within(0.15)
-    cast = some(camera.tone, 0, 0.15)
-    usual = min(max(0, camera.exposure[0]), camera.exposure[1])
-    return Shot(
-        lens=(bend, chance.choice([0, -bend])) if chance.happens(camera.lens) else None,
-        shadows=some(camera.shadows, 0.1, 0.5),
-        glare=some(camera.glare, 0.2, 0.7),
-        stops=usual + (chance.uniform(*camera.exposure) - usual) * chance.random() ** 0.5,
-        gamma=2 ** some(camera.tone, -0.4, 0.4),
-        saturation=some(camera.tone, 0.6, 1.3, 1),
-        balance=(1 + chance.within(cast), 1 + chance.within(cast / 2), 1 + chance.within(cast)),
-        haze=some(camera.tone / 3, 0, 0.2),
-        motion=some(camera.motion_blur, 2, 6),
-        defocus=some(camera.defocus, 0.4, 1.3),
-        resolution=some(camera.low_resolution, 0.4, 0.8, 1),
-        noise=some(camera.noise, 1, 8),
-        jpeg_quality=chance.randint(25, 80) if chance.happens(camera.jpeg) else None,
-        seed=chance.getrandbits(32),
-    )
 
 
 def distort(
@@ -82,16 +52,16 @@ def distort(
     )
 
 
-def develop(image: np.ndarray, shot: Shot) -> np.ndarray:
+def develop(image: np.ndarray, shot: CameraParams) -> np.ndarray:
     """Apply every effect that leaves things where they are."""
-    chance, size_wh = Chance(shot.seed), (image.shape[1], len(image))
+    rng, size_wh = Rng(shot.seed), (image.shape[1], len(image))
     if shot.shadows:
-        image = apply_gain(image, _shadows(chance, size_wh, shot.shadows))
+        image = apply_gain(image, _shadows(rng, size_wh, shot.shadows))
     if shot.glare:
-        glare = _glare(chance, size_wh, shot.glare)
+        glare = _glare(rng, size_wh, shot.glare)
         image = cv2.add(image, cv2.multiply(~image, cv2.merge([glare] * 3), scale=1 / 255))
     if shot.motion:
-        image = cv2.filter2D(image, -1, _streak(shot.motion, chance.within(math.pi)))
+        image = cv2.filter2D(image, -1, _streak(shot.motion, rng.within(math.pi)))
     if shot.defocus:
         image = cv2.GaussianBlur(image, (0, 0), shot.defocus)
     image = grade(image, shot)
@@ -99,13 +69,13 @@ def develop(image: np.ndarray, shot: Shot) -> np.ndarray:
         small_wh = scaled_size_wh(image, shot.resolution)
         image = cv2.resize(cv2.resize(image, small_wh), size_wh)
     if shot.noise:
-        image = add_noise(image, shot.noise, chance)
+        image = add_noise(image, shot.noise, rng)
     if shot.jpeg_quality:
         image = imagecodecs.jpeg8_decode(encode_jpeg(image, shot.jpeg_quality))
     return image
 
 
-def grade(image: np.ndarray, shot: Shot) -> np.ndarray:
+def grade(image: np.ndarray, shot: CameraParams) -> np.ndarray:
     """Exposure, white balance, saturation, gamma and haze."""
     if shot.stops or shot.saturation != 1 or shot.balance != (1, 1, 1):
         mix = shot.saturation * np.eye(3) + (1 - shot.saturation) * LUMA
@@ -124,30 +94,30 @@ def _noise(tiles: int) -> np.ndarray:
     return np.tile(tile, (tiles, tiles, 1))
 
 
-def add_noise(image: np.ndarray, deviation: float, chance: Chance) -> np.ndarray:
+def add_noise(image: np.ndarray, deviation: float, rng: Rng) -> np.ndarray:
     height, width = image.shape[:2]
-    top, left = chance.randrange(256), chance.randrange(256)
+    top, left = rng.randrange(256), rng.randrange(256)
     noise = _noise(max(height, width) // 256 + 2)[top : top + height, left : left + width]
     return cv2.addWeighted(image, 1, noise, deviation / 24, -128 * deviation / 24)
 
 
-def _shadows(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+def _shadows(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndarray:
     """Uneven light, with the edges of a few cast shadows."""
-    gain = smooth_gain(chance, (160, 160), strength)
-    for _ in range(chance.randint(0, 3)):
-        corners = chance.arrays().integers(-40, 200, (3, 2), dtype=np.int32)
+    gain = smooth_gain(rng, (160, 160), strength)
+    for _ in range(rng.randint(0, 3)):
+        corners = rng.arrays().integers(-40, 200, (3, 2), dtype=np.int32)
         shade = cv2.fillPoly(np.full_like(gain, 255), [corners], 255 * (1 - strength), cv2.LINE_AA)
-        gain = cv2.multiply(gain, cv2.blur(shade, (chance.randint(1, 6),) * 2), scale=1 / 255)
+        gain = cv2.multiply(gain, cv2.blur(shade, (rng.randint(1, 6),) * 2), scale=1 / 255)
     return cv2.resize(gain, size_wh)
 
 
-def _glare(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+def _glare(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndarray:
     spots = np.zeros((120, 120), np.uint8)
-    for _ in range(chance.randint(2, 8)):
-        centre = chance.randrange(120), chance.randrange(120)
-        axes = chance.randint(3, 40), chance.randint(1, 8)
-        cv2.ellipse(spots, centre, axes, chance.within(90), 0, 360, 255 * strength, cv2.FILLED)
-    return cv2.resize(cv2.GaussianBlur(spots, (0, 0), chance.uniform(1, 4)), size_wh)
+    for _ in range(rng.randint(2, 8)):
+        centre = rng.randrange(120), rng.randrange(120)
+        axes = rng.randint(3, 40), rng.randint(1, 8)
+        cv2.ellipse(spots, centre, axes, rng.within(90), 0, 360, 255 * strength, cv2.FILLED)
+    return cv2.resize(cv2.GaussianBlur(spots, (0, 0), rng.uniform(1, 4)), size_wh)
 
 
 def _streak(length: float, angle: float) -> np.ndarray:

@@ -2,16 +2,32 @@
 
 import colorsys
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Protocol
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
-from synth.dataset import Annotation, Sample
-from synth.fonts import label_font
-from synth.images import open_image, resize, scaled_size_wh
-from synth.outline import polygons_to_mask
+from decal.imaging.boxes import Box
+from decal.imaging.images import resize, scaled_size_wh
+from decal.imaging.polygons import polygons_to_mask
+from decal.utils.files import package_folder
 
-SHEET_IMAGES = 12
+
+class Drawable(Protocol):
+    """A label or a detection, such as `decal.data.dataset.Annotation`."""
+
+    class_index: int
+    box_xyxy: Box
+    polygons: list[np.ndarray]
+    score: float | None
+
+
+@lru_cache(32)
+def label_font(size: int) -> ImageFont.FreeTypeFont:
+    """DejaVu Sans, which has many scripts, at `size` pixels."""
+    path = package_folder("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf"
+    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def class_colour(index: int) -> tuple[int, int, int]:
@@ -20,7 +36,7 @@ def class_colour(index: int) -> tuple[int, int, int]:
 
 
 def draw(
-    image: np.ndarray, annotations: Sequence[Annotation], names: Sequence[str], scale: float = 1
+    image: np.ndarray, annotations: Sequence[Drawable], names: Sequence[str], scale: float = 1
 ) -> np.ndarray:
     """Masks with their holes, boxes, names and scores, on a copy of `image` resized by `scale`."""
     canvas = resize(image, scaled_size_wh(image, scale)).copy()
@@ -65,13 +81,3 @@ def contact_sheet(pictures: Sequence[np.ndarray], columns: int = 4) -> np.ndarra
         top, left = number // columns * height + 2, number % columns * width + 2
         sheet[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
     return sheet
-
-
-def sample_sheet(samples: Sequence[Sample], names: Sequence[str]) -> np.ndarray:
-    """A contact sheet of the first few samples with their labels."""
-    return contact_sheet(
-        [
-            draw(open_image(sample.path), sample.annotations, names, 480 / max(sample.size_wh))
-            for sample in samples[:SHEET_IMAGES]
-        ]
-    )

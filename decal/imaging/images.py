@@ -16,11 +16,13 @@ import pi_heif
 import pillow_avif  # noqa: F401  conda-forge's Pillow has no AVIF of its own.
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
-from synth.errors import DecalError
-from synth.files import PathLike
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike
 
 ImageLike = PathLike | Image.Image | np.ndarray
 
+LUMA = np.array([0.299, 0.587, 0.114])
+"""The weights of red, green and blue in brightness."""
 MAX_PIXELS = 250_000_000
 _FORMAT_SUFFIXES = {
     "JPEG": ".jpg .jpeg .jpe .jfif .mpo",

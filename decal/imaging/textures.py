@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from synth.chance import Chance
+from decal.utils.rng import Rng
 
 _SIDE = 128
 _CLOTH = 384
@@ -19,36 +19,36 @@ def apply_gain(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
     return cv2.multiply(image, cv2.merge(planes), scale=1 / 128)
 
 
-def smooth_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+def smooth_gain(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndarray:
     """Soft patches or bands of light and shade, within plus or minus `strength`."""
-    rows, columns = chance.randint(2, 6), chance.randint(2, 6)
-    coarse = np.frombuffer(chance.randbytes(rows * columns), np.uint8).reshape(rows, columns)
+    rows, columns = rng.randint(2, 6), rng.randint(2, 6)
+    coarse = np.frombuffer(rng.randbytes(rows * columns), np.uint8).reshape(rows, columns)
     return cv2.resize(cv2.convertScaleAbs(coarse, None, strength, 128 - 128 * strength), size_wh)
 
 
 @cache
 def _texture(number: int) -> np.ndarray:
     """Grain, brushing, weave or stripes at some angle, around a mean of 128."""
-    chance = Chance("texture", number)
-    field = chance.arrays().normal(size=(_SIDE, _SIDE)).astype(np.float32)
-    blur = chance.log_uniform(0.5, 5)
-    field = cv2.GaussianBlur(field, (0, 0), blur, sigmaY=blur * chance.choice([1, 1, 5]))
+    rng = Rng("texture", number)
+    field = rng.arrays().normal(size=(_SIDE, _SIDE)).astype(np.float32)
+    blur = rng.log_uniform(0.5, 5)
+    field = cv2.GaussianBlur(field, (0, 0), blur, sigmaY=blur * rng.choice([1, 1, 5]))
     field /= field.std()
     if number % 2:
-        ramp = np.arange(_SIDE, dtype=np.float32) * 2 * math.pi / chance.log_uniform(3, 24)
+        ramp = np.arange(_SIDE, dtype=np.float32) * 2 * math.pi / rng.log_uniform(3, 24)
         rows = np.sin(ramp)[:, None]
-        field = field / 2 + chance.choice(
+        field = field / 2 + rng.choice(
             [2 * rows * np.sin(ramp), rows + np.sin(ramp), np.sign(rows)]
         )
     tile = (128 + 36 * field).clip(0, 255).astype(np.uint8)
-    turn = cv2.getRotationMatrix2D((0, 0), chance.within(180), chance.uniform(0.9, 1.6))
+    turn = cv2.getRotationMatrix2D((0, 0), rng.within(180), rng.uniform(0.9, 1.6))
     return cv2.warpAffine(tile, turn, (_CLOTH, _CLOTH), borderMode=cv2.BORDER_WRAP)
 
 
-def texture_gain(chance: Chance, size_wh: tuple[int, int], strength: float) -> np.ndarray:
+def texture_gain(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndarray:
     """A piece of some material's texture. A `strength` of 1 varies by about 30%."""
-    cloth = _texture(chance.randrange(_COUNT))
-    left, top = (int(chance.random() * max(0, _CLOTH - side)) for side in size_wh)
+    cloth = _texture(rng.randrange(_COUNT))
+    left, top = (int(rng.random() * max(0, _CLOTH - side)) for side in size_wh)
     piece = cv2.resize(cloth[top : top + size_wh[1], left : left + size_wh[0]], size_wh)
     return cv2.convertScaleAbs(piece, None, strength, 128 - 128 * strength)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from synth.errors import DecalError, brief
+from decal.utils.errors import DecalError, brief
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}

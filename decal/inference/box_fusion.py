@@ -4,24 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from decal.imaging.boxes import box_iou
+
 Band = tuple[float, float]
 _SAME_OBJECT = 0.45
 _FEWEST_VOTES = 2.0
 
 
 @dataclass
-class Merged:
+class Fused:
     boxes_xyxy: np.ndarray
     scores: np.ndarray
     leaders: np.ndarray
     """For each detection, the input row that gives its class and mask."""
-
-
-def overlaps(box: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The IoU of one box with many, and the share of each of them that lies inside it."""
-    shared = (np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])).clip(0).prod(1)
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    return shared / (areas + (box[2:] - box[:2]).prod() - shared), shared / areas
 
 
 def group_boxes(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -31,7 +26,7 @@ def group_boxes(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> n
     for class_index in np.unique(classes):
         left = order[classes[order] == class_index]
         while len(left):
-            same = overlaps(boxes[left[0]], boxes[left])[0] >= _SAME_OBJECT
+            same = box_iou(boxes[left[0]], boxes[left]) >= _SAME_OBJECT
             leaders[left[same]] = left[0]
             left = left[~same]
     return leaders
@@ -53,14 +48,14 @@ def _votes(boxes: np.ndarray, scales: list[float], band: Band) -> np.ndarray:
     return votes + 1e-3
 
 
-def merge_scales(
+def fuse_scales(
     boxes: np.ndarray,
     scores: np.ndarray,
     classes: np.ndarray,
     levels: np.ndarray,
     scales: list[float],
     band: Band,
-) -> Merged:
+) -> Fused:
     """A real object is seen at every scale that brings it into the band; an accident is not.
 
     `levels` indexes `scales`, and is -1 for a close-up. No score rises above its leader's.
@@ -82,6 +77,4 @@ def merge_scales(
     # However far it is enlarged, a mark of under 20 px has too few pixels to be sure of.
     agreed *= np.interp((merged[:, 2:] - merged[:, :2]).max(1), [6, 19], [0.4, 1])
     order = np.argsort(-agreed, kind="stable")
-    return Merged(
-        merged[order].astype(np.float32), agreed[order].astype(np.float32), leaders[order]
-    )
+    return Fused(merged[order].astype(np.float32), agreed[order].astype(np.float32), leaders[order])

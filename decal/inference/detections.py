@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from synth.dataset import Annotation
-from synth.draw import draw
-from synth.images import encode_jpeg
-from synth.outline import mask_to_polygons
+from decal.data.dataset import Annotation
+from decal.imaging.drawing import draw
+from decal.imaging.images import encode_jpeg
+from decal.imaging.polygons import mask_to_polygons
 
 _LONGEST_PICTURE = 2400
 _SHORTEST_PICTURE = 480

@@ -8,25 +8,26 @@ from typing import Any, overload
 
 import numpy as np
 
-from synth.console import warn
-from synth.errors import DecalError, check_number
-from synth.files import PathLike, existing, find_files
-from synth.images import IMAGE_SUFFIXES, ImageLike, open_image
-from train.detections import Detections
-from train.onnx_model import OnnxNetwork
-from train.pyramid import Network
-from train.requirements import pick_device, require_detectron2
-from train.results import RESULTS_MARK
-from train.runs import Card, find_model
-from train.search import Search
+from decal.imaging.images import IMAGE_SUFFIXES, ImageLike, open_image
+from decal.inference.detections import Detections
+from decal.inference.model_folder import ModelInfo, find_model
+from decal.inference.multiscale import Network
+from decal.inference.onnx_network import OnnxNetwork
+from decal.inference.search import Search
+from decal.results.folder import RESULTS_MARK
+from decal.utils.console import warn
+from decal.utils.errors import DecalError, check_number
+from decal.utils.files import PathLike, existing, find_files
+from decal.utils.requirements import require_detectron2
+from decal.utils.stages import import_stage
 
 
 class Detector:
-    def __init__(self, network: Network, card: Card, folder: Path) -> None:
+    def __init__(self, network: Network, info: ModelInfo, folder: Path) -> None:
         self.network = network
-        self.card = card
-        self.names = card.names
-        self.threshold = card.threshold
+        self.info = info
+        self.names = info.names
+        self.threshold = info.threshold
         self.folder = folder
 
     @classmethod
@@ -36,20 +37,12 @@ class Detector:
             return model
         if model is not None and Path(model).suffix.lower() == ".onnx":
             exported = OnnxNetwork(path := existing(model, "Model"))
-            return cls(exported, exported.card, path)
+            return cls(exported, exported.info, path)
         require_detectron2()
         folder = find_model(model)
-        card = Card.read(folder)
-        from train.graphs import TracedNetwork, suits_tracing
-        from train.network import TorchNetwork, load_network
-
-        cfg, module = load_network(folder, pick_device(device))
-        network = (TracedNetwork if suits_tracing(cfg) else TorchNetwork)(cfg, module)
-        if len(card.names) != cfg.MODEL.ROI_HEADS.NUM_CLASSES:
-            raise DecalError(
-                f"The model in '{folder}' is damaged: its names and classes differ in number."
-            )
-        return cls(network, card, folder)
+        info = ModelInfo.read(folder)
+        backend = import_stage("train.modeling.backend")
+        return cls(backend.open_network(folder, info, device), info, folder)
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)
@@ -100,7 +93,7 @@ class Detector:
 
     def search(self, image: np.ndarray, masks_from: float | None) -> Search:
         """Run the network. Masks can be had for scores of `masks_from` and up; None gives none."""
-        return Search(self.network, self.card, image, masks_from)
+        return Search(self.network, self.info, image, masks_from)
 
 
 def _is_folder(source: object) -> bool:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from synth.console import say
-from synth.errors import DecalError
-from synth.files import PathLike, existing, write_file
+from decal.utils.console import say
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike, existing, write_file
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
-CARD, CONFIG, WEIGHTS = "model.json", "config.yaml", "model.safetensors"
+INFO, CONFIG, WEIGHTS = "model.json", "config.yaml", "model.safetensors"
 LOG = "log.jsonl"
 CHECKPOINT = "checkpoint.safetensors"
 """Present only while a run is unfinished."""
@@ -20,7 +20,7 @@ class _Versioned(BaseModel):
     format_version: int = FORMAT_VERSION
 
 
-class Card(_Versioned):
+class ModelInfo(_Versioned):
     """What prediction needs to know, besides the network."""
 
     names: list[str] = Field(min_length=1)
@@ -33,32 +33,32 @@ class Card(_Versioned):
     """The usual range of the training objects' size, brightness and contrast."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Card":
-        return cls.parse((folder / CARD).read_bytes(), folder / CARD)
+    def read(cls, folder: Path) -> "ModelInfo":
+        return cls.parse((folder / INFO).read_bytes(), folder / INFO)
 
     @classmethod
-    def parse(cls, text: str | bytes, path: Path) -> "Card":
+    def parse(cls, text: str | bytes, path: Path) -> "ModelInfo":
         try:
             version = _Versioned.model_validate_json(text).format_version
             if version != FORMAT_VERSION:
                 raise DecalError(
                     f"'{path}' has format {version}; this Decal reads {FORMAT_VERSION}."
                 )
-            card = cls.model_validate_json(text)
+            info = cls.model_validate_json(text)
         except ValidationError as error:
             first = error.errors()[0]
             where = "".join(f"{part}: " for part in first["loc"])
             raise DecalError(f"'{path}' is damaged: {where}{first['msg']}.") from None
-        if not 1 <= card.size_band[0] < card.size_band[1]:
+        if not 1 <= info.size_band[0] < info.size_band[1]:
             raise DecalError(f"'{path}' is damaged: size_band must rise from at least 1.")
-        return card
+        return info
 
     def write(self, folder: Path) -> None:
-        write_file(folder / CARD, self.model_dump_json(indent=2))
+        write_file(folder / INFO, self.model_dump_json(indent=2))
 
 
 def is_model(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in (CARD, CONFIG, WEIGHTS))
+    return all((folder / name).is_file() for name in (INFO, CONFIG, WEIGHTS))
 
 
 def _newest(folders: list[Path], file: str) -> Path:
@@ -69,9 +69,9 @@ def find_model(model: PathLike | None) -> Path:
     """The given folder, or else the newest usable one in `runs/`, which is named."""
     if model is not None:
         folder = existing(model, "Model")
-        folder = folder.parent if folder.name in (CARD, CONFIG, WEIGHTS) else folder
+        folder = folder.parent if folder.name in (INFO, CONFIG, WEIGHTS) else folder
         if not is_model(folder):
-            raise DecalError(f"'{model}' is not a model: expected {CARD}, {CONFIG} and {WEIGHTS}.")
+            raise DecalError(f"'{model}' is not a model: expected {INFO}, {CONFIG} and {WEIGHTS}.")
         return folder
     usable = [folder for folder in RUNS.glob("*") if is_model(folder)]
     if not usable:

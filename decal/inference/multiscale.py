@@ -9,9 +9,9 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from synth.images import resize, scaled_size_wh
-from synth.workers import map_in_threads
-from train.merge import Band, group_boxes
+from decal.imaging.images import resize, scaled_size_wh
+from decal.inference.box_fusion import Band, group_boxes
+from decal.utils.parallel import map_in_threads
 
 _STEP = 1.5
 """The ratio between neighbouring scales."""
@@ -52,7 +52,7 @@ _Placing = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass
-class Sighting:
+class TileResult:
     """One tile's candidates, less those that a neighbouring tile sees better."""
 
     candidates: Candidates
@@ -61,7 +61,7 @@ class Sighting:
     rows: np.ndarray
     boxes_xyxy: np.ndarray
     """The boxes of `rows`, in the image's pixels."""
-    proposals: "Sighting | None"
+    proposals: "TileResult | None"
 
 
 def choose_scales(size_wh: tuple[int, int], band: Band) -> list[float]:
@@ -73,9 +73,9 @@ def choose_scales(size_wh: tuple[int, int], band: Band) -> list[float]:
     return scales
 
 
-def sight(
+def search_tiles(
     network: Network, image: np.ndarray, scales: list[float], band: Band
-) -> Iterator[Sighting]:
+) -> Iterator[TileResult]:
     """Tiles may be searched side by side, but the order of the results is fixed."""
 
     def tiles() -> Iterator[tuple[int, np.ndarray, Span, Span]]:
@@ -85,7 +85,7 @@ def sight(
             for rows, columns in product(*map(_spans, pixels.shape[:2])):
                 yield level, pixels, rows, columns
 
-    def look(level: int, pixels: np.ndarray, rows: Span, columns: Span) -> list[Sighting]:
+    def look(level: int, pixels: np.ndarray, rows: Span, columns: Span) -> list[TileResult]:
         start, stop = np.transpose([columns, rows])
         size_wh, border = np.array(pixels.shape[1::-1]), 0.4 * _OVERLAP
 
@@ -97,12 +97,14 @@ def sight(
             own &= centres < stop - border * (stop < size_wh)
             return own.all(1), boxes * np.tile(image.shape[1::-1] / size_wh, 2)
 
-        sighting = _sighting(network(pixels[slice(*rows), slice(*columns)]), level, place, image)
-        closer = _close_ups(network, image, sighting, scales[0], band) if level == 0 else []
-        return [*closer, sighting]
+        tile_result = _tile_result(
+            network(pixels[slice(*rows), slice(*columns)]), level, place, image
+        )
+        closer = _close_ups(network, image, tile_result, scales[0], band) if level == 0 else []
+        return [*closer, tile_result]
 
-    for sightings in map_in_threads(look, tiles(), network.prepare()):
-        yield from sightings
+    for tile_results in map_in_threads(look, tiles(), network.prepare()):
+        yield from tile_results
 
 
 def _spans(length: int) -> list[Span]:
@@ -111,19 +113,19 @@ def _spans(length: int) -> list[Span]:
     return [(start, after + _OVERLAP) for start, after in pairwise(starts)]
 
 
-def _sighting(found: Candidates, level: int, place: _Placing, image: np.ndarray) -> Sighting:
+def _tile_result(found: Candidates, level: int, place: _Placing, image: np.ndarray) -> TileResult:
     wanted, boxes = place(found.boxes_xyxy)
     boxes = boxes.clip(0, image.shape[1::-1] * 2)
     rows = np.flatnonzero(wanted & (boxes[:, 2:] - boxes[:, :2] >= 1).all(1))
-    proposals = _sighting(found.proposals, level, place, image) if found.proposals else None
-    return Sighting(found, level, rows, boxes[rows], proposals)
+    proposals = _tile_result(found.proposals, level, place, image) if found.proposals else None
+    return TileResult(found, level, rows, boxes[rows], proposals)
 
 
 def _close_ups(
-    network: Network, image: np.ndarray, sighting: Sighting, scale: float, band: Band
-) -> Iterator[Sighting]:
+    network: Network, image: np.ndarray, tile_result: TileResult, scale: float, band: Band
+) -> Iterator[TileResult]:
     """Look again at small candidates, enlarged side by side. Enlarging all costs far more."""
-    boxes, scores = sighting.boxes_xyxy, sighting.candidates.scores[sighting.rows]
+    boxes, scores = tile_result.boxes_xyxy, tile_result.candidates.scores[tile_result.rows]
     small = ((boxes[:, 2:] - boxes[:, :2]).prod(1) ** 0.5 * scale < 2.2 * band[0]) & (
         scores > _FAINTEST
     )
@@ -147,7 +149,7 @@ def _close_ups(
         within = (boxes - np.tile(corners, 2)) / zooms[cell, None]
         return central, within + np.tile(origins[cell], 2)
 
-    yield _sighting(network(np.vstack(cells)), -1, place, image)
+    yield _tile_result(network(np.vstack(cells)), -1, place, image)
 
 
 def _enlarged(image: np.ndarray, origin: np.ndarray, zoom: float) -> np.ndarray:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from synth.errors import DecalError, brief
-from synth.workers import usable_cores
-from train.pyramid import Candidates
-from train.runs import Card
+from decal.inference.model_folder import ModelInfo
+from decal.inference.multiscale import Candidates
+from decal.utils.errors import DecalError, brief
+from decal.utils.parallel import usable_cores
 
-INPUT, OUTPUTS, CARD_KEY = "image", ["boxes", "scores", "classes", "masks"], "decal"
+INPUT, OUTPUTS, INFO_KEY = "image", ["boxes", "scores", "classes", "masks"], "decal"
 
 
 def session_lanes() -> int:
@@ -39,9 +39,9 @@ class OnnxNetwork:
         except Exception as error:  # Its errors share no narrower base.
             raise DecalError(f"Cannot read '{path}' as ONNX: {brief(error)}.") from None
         metadata = self._session.get_modelmeta().custom_metadata_map
-        if CARD_KEY not in metadata:
+        if INFO_KEY not in metadata:
             raise DecalError(f"'{path}' was not written by train.export.")
-        self.card = Card.parse(metadata[CARD_KEY], path)
+        self.info = ModelInfo.parse(metadata[INFO_KEY], path)
 
     def prepare(self) -> int:
         return session_lanes()

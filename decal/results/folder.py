@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from synth.dataset import Dataset, Sample
-from synth.errors import DecalError
-from synth.files import PathLike, next_folder
-from synth.formats import coco
-from synth.images import IMAGE_SUFFIXES
-from synth.ledger import Ledger, replacing
+from decal.data.dataset import Dataset, Sample
+from decal.data.formats import coco
+from decal.imaging.images import IMAGE_SUFFIXES
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike, next_folder
+from decal.utils.manifest import Manifest, replacing
 
 PREDICTIONS = "predictions.json"
 METRICS, REPORT, TABLE = "metrics.json", "report.html", "detections.csv"
@@ -21,7 +21,7 @@ RESULTS_MARK = ".results"
 @contextmanager
 def result_folder(
     out: PathLike | None, model: Path, prefix: str, inputs: list[Path]
-) -> Iterator[Ledger]:
+) -> Iterator[Manifest]:
     """Hold `out`, cleared of earlier results, or else a new folder inside the model's."""
     home = model if model.is_dir() else model.parent
     folder = next_folder(home, prefix) if out is None else Path(out).expanduser()
@@ -29,11 +29,11 @@ def result_folder(
         raise DecalError(f"--out '{out}' holds input images. Give a separate folder.")
     drawn = IMAGE_SUFFIXES | {".mp4"}
     pictures = [path.name for path in folder.glob("[!.]*") if path.suffix.lower() in drawn]
-    with replacing(folder, [PREDICTIONS, METRICS, REPORT, TABLE, *pictures]) as ledger:
+    with replacing(folder, [PREDICTIONS, METRICS, REPORT, TABLE, *pictures]) as manifest:
         (folder / RESULTS_MARK).touch()
-        yield ledger
+        yield manifest
 
 
-def write_predictions(ledger: Ledger, names: list[str], samples: list[Sample]) -> None:
+def write_predictions(manifest: Manifest, names: list[str], samples: list[Sample]) -> None:
     located = [replace(sample, path=sample.path.absolute()) for sample in samples]
-    ledger.write(PREDICTIONS, coco.encode(Dataset(ledger.root, names, located)))
+    manifest.write(PREDICTIONS, coco.encode(Dataset(manifest.root, names, located)))

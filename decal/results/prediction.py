@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from synth.console import progress, say, warn
-from synth.dataset import Annotation, Dataset, Sample
-from synth.draw import draw
-from synth.errors import DecalError, check_number
-from synth.files import PathLike, Stems
-from synth.images import IMAGE_SUFFIXES, encode_jpeg, open_image
-from synth.ledger import Ledger
-from train.detections import picture_scale
-from train.detector import Detector, list_inputs
-from train.media import VIDEO_SUFFIXES, Video, pdf_pages, write_video
-from train.results import PREDICTIONS, TABLE, result_folder, write_predictions
+from decal.data.dataset import Annotation, Dataset, Sample
+from decal.imaging.drawing import draw
+from decal.imaging.images import IMAGE_SUFFIXES, encode_jpeg, open_image
+from decal.imaging.video import VIDEO_SUFFIXES, Video, pdf_pages, write_video
+from decal.inference.detections import picture_scale
+from decal.inference.detector import Detector, list_inputs
+from decal.results.folder import PREDICTIONS, TABLE, result_folder, write_predictions
+from decal.utils.console import progress, say, warn
+from decal.utils.errors import DecalError, check_number
+from decal.utils.files import PathLike, Stems
+from decal.utils.manifest import Manifest
 
 _COLUMNS = ("source", "page", "time", "class", "score", "left", "top", "right", "bottom")
 
@@ -68,7 +68,7 @@ class _Search:
     detector: Detector
     threshold: float | None
     fps: float
-    results: Ledger
+    results: Manifest
     samples: list[Sample] = field(default_factory=list)
     rows: list[tuple[object, ...]] = field(default_factory=list)
     stems: Stems = field(default_factory=Stems)

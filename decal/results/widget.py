@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from synth.draw import draw
-from synth.errors import DecalError
-from synth.files import PathLike
-from synth.images import encode_jpeg, open_image
-from train.detections import picture_scale
-from train.detector import Detector, list_inputs
+from decal.imaging.drawing import draw
+from decal.imaging.images import encode_jpeg, open_image
+from decal.inference.detections import picture_scale
+from decal.inference.detector import Detector, list_inputs
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike
 
 _LOWEST = 0.05
 

@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import BinaryIO
 
-from synth.errors import DecalError
+from decal.utils.errors import DecalError
 
 PathLike = str | os.PathLike[str]
 _LITTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
@@ -18,6 +19,14 @@ def existing(path: PathLike, what: str) -> Path:
     if not found.exists():
         raise DecalError(f"{what} '{path}' does not exist.")
     return found
+
+
+def package_folder(name: str) -> Path:
+    """Where an installed package lies, without the cost of importing it."""
+    spec = find_spec(name)
+    if spec is None or not spec.submodule_search_locations:
+        raise ModuleNotFoundError(f"No module named '{name}'", name=name)
+    return Path(spec.submodule_search_locations[0])
 
 
 def find_files(root: Path, suffixes: Collection[str], skip: str | None = None) -> list[Path]:

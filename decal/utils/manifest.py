@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from synth.errors import DecalError
-from synth.files import atomic, locked
+from decal.utils.errors import DecalError
+from decal.utils.files import atomic, locked
 
-LEDGER = ".written"
+MANIFEST = ".written"
 
 
-class Ledger:
+class Manifest:
     """Each file's digest is noted before the file takes its name, so a kill loses no entry."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._path = root / LEDGER
+        self._path = root / MANIFEST
         self._digests: dict[str, set[str]] = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
             with suppress(ValueError):  # A kill or a full disk can cut a line short.
@@ -42,8 +42,8 @@ class Ledger:
             for piece in [content] if isinstance(content, bytes) else content:
                 digest.update(piece)
                 file.write(piece)
-            with self._path.open("a") as ledger:
-                ledger.write(f"\n{json.dumps([name, digest.hexdigest()])}")
+            with self._path.open("a") as manifest:
+                manifest.write(f"\n{json.dumps([name, digest.hexdigest()])}")
         self._digests.setdefault(name, set()).add(digest.hexdigest())
 
     def clear(self) -> None:
@@ -56,10 +56,10 @@ class Ledger:
 
 
 @contextmanager
-def replacing(root: Path, names: Iterable[str]) -> Iterator[Ledger]:
+def replacing(root: Path, names: Iterable[str]) -> Iterator[Manifest]:
     """Hold a folder, cleared of earlier output, unless one of `names` in it is somebody else's."""
     with locked(root):
-        ledger = Ledger(root)
-        ledger.refuse_others(names)
-        ledger.clear()
-        yield ledger
+        manifest = Manifest(root)
+        manifest.refuse_others(names)
+        manifest.clear()
+        yield manifest

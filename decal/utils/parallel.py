@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import cv2
 import loky
 
-from synth.errors import DecalError, brief
+from decal.utils.errors import DecalError, brief
 
 Result = TypeVar("Result")
 Mapper = Callable[..., Generator[Any, None, None]]

@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 
-class Chance(Random):
+class Rng(Random):
     """Python's generator, which draws single numbers several times faster than NumPy's."""
 
     def __init__(self, *key: object) -> None:
@@ -40,9 +40,9 @@ class Chance(Random):
             saturation, value = self.uniform(0.35, 1), self.uniform(0.3, 1)
         return np.array(colorsys.hsv_to_rgb(self.random(), saturation, 255.0 * value))
 
-    def branch(self) -> "Chance":
+    def branch(self) -> "Rng":
         """A stream of its own, so that draws whose number depends on pixels shift no others."""
-        return Chance(self.getrandbits(64))
+        return Rng(self.getrandbits(64))
 
     def arrays(self) -> np.random.Generator:
         return np.random.default_rng(self.getrandbits(64))
@@ -50,7 +50,7 @@ class Chance(Random):
 
 @lru_cache(256)
 def _shuffled(count: int, key: tuple[object, ...]) -> np.ndarray:
-    return Chance(*key).arrays().permutation(count).astype(np.int32)
+    return Rng(*key).arrays().permutation(count).astype(np.int32)
 
 
 def in_turn(index: int, count: int, *key: object) -> int:

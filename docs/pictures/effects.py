@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from decal.imaging.drawing import contact_sheet, label_font
 from synth import load_recipe, preview_recipe
-from synth.draw import contact_sheet
-from synth.fonts import label_font
-from synth.templates import bundled_templates
+from synth.assets.templates import bundled_templates
 
 _STRONG: dict[str, dict[str, Any]] = {
     "objects": {"cut_off": 1, "occlusion": 1},

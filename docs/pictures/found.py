@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from synth.draw import contact_sheet
+from decal.imaging.drawing import contact_sheet
 from train import Detector
 
 if __name__ == "__main__":

@@ -6,13 +6,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from synth.images import scaled_size_wh, shrink_to
-from synth.textures import flat
-
-LUMA = np.array([0.299, 0.587, 0.114])
+from decal.imaging.images import LUMA, scaled_size_wh, shrink_to
+from decal.imaging.textures import flat
 
 
-class Art:
+class Artwork:
     def __init__(self, rgba: np.ndarray, long_side: int = 4096, variant: str = "") -> None:
         """Take straight uint8 RGBA that has some ink, and keep at most `long_side` pixels of it."""
         alpha = rgba[..., 3]
@@ -26,7 +24,7 @@ class Art:
         self._levels = {0: self.pixels}
 
     @classmethod
-    def from_coverage(cls, coverage: np.ndarray, colour: np.ndarray) -> "Art":
+    def from_coverage(cls, coverage: np.ndarray, colour: np.ndarray) -> "Artwork":
         return cls(cv2.merge([flat(colour, (coverage.shape[1], len(coverage))), coverage]))
 
     def sampled_for(self, width: float, height: float) -> np.ndarray:

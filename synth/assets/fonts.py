@@ -1,11 +1,12 @@
 """The fonts that come with the dependencies. System fonts would make images differ by machine."""
 
 from functools import cache, lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+
+from decal.utils.files import package_folder
 
 _FONTS = {
     "matplotlib": "DejaVuSans DejaVuSans-Bold DejaVuSans-BoldOblique DejaVuSansMono-Bold "
@@ -20,14 +21,6 @@ _FONTS = {
     "font_source_sans_pro": "SourceSansPro-Regular SourceSansPro-Semibold SourceSansPro-Black",
     "font_source_serif_pro": "SourceSerifPro-Semibold SourceSerifPro-Black SourceSerifPro-BoldIt",
 }
-
-
-def package_folder(name: str) -> Path:
-    """Where an installed package lies, without the cost of importing it."""
-    spec = find_spec(name)
-    if spec is None or not spec.submodule_search_locations:
-        raise ModuleNotFoundError(f"No module named '{name}'", name=name)
-    return Path(spec.submodule_search_locations[0])
 
 
 @cache
@@ -47,10 +40,6 @@ def symbol_font() -> Path:
 @lru_cache(128)
 def load_font(path: Path, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
-
-
-def label_font(size: int) -> ImageFont.FreeTypeFont:
-    return load_font(symbol_font(), size)
 
 
 def render_text(text: str, font: ImageFont.FreeTypeFont) -> np.ndarray:

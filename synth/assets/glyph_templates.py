@@ -10,11 +10,11 @@ import numpy as np
 from fontTools.ttLib import TTFont, TTLibError
 from PIL import Image, ImageDraw
 
-from synth.console import say, warn
-from synth.errors import DecalError
-from synth.files import PathLike, Stems, existing, find_files, write_file
-from synth.fonts import bundled_fonts, load_font
-from synth.images import encode_png, open_image
+from decal.imaging.images import encode_png, open_image
+from decal.utils.console import say, warn
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike, Stems, existing, find_files, write_file
+from synth.assets.fonts import bundled_fonts, load_font
 
 _EM = 192
 _FONT_SUFFIXES = {".ttf", ".otf", ".ttc", ".woff"}

@@ -8,10 +8,10 @@ import numpy as np
 import resvg_py
 from PIL import Image
 
-from synth.console import warn
-from synth.errors import DecalError, brief
-from synth.fonts import bundled_fonts
-from synth.images import open_image
+from decal.imaging.images import open_image
+from decal.utils.console import warn
+from decal.utils.errors import DecalError, brief
+from synth.assets.fonts import bundled_fonts
 
 _SIDE = 1536
 _EMBEDDED = ("data:image/png", "data:image/jp", "data:image/gif", "data:image/webp")

@@ -8,12 +8,12 @@ from urllib.parse import unquote
 import cv2
 import numpy as np
 
-from synth.art import Art
-from synth.console import say
-from synth.errors import DecalError
-from synth.files import find_files
-from synth.images import IMAGE_SUFFIXES, open_image, shrink_to
-from synth.svg import render_svg
+from decal.imaging.images import IMAGE_SUFFIXES, open_image, shrink_to
+from decal.utils.console import say
+from decal.utils.errors import DecalError
+from decal.utils.files import find_files
+from synth.assets.artwork import Artwork
+from synth.assets.svg import render_svg
 
 CUTOUTS = ("auto", "white", "none")
 _SUFFIXES = IMAGE_SUFFIXES | {".svg"}
@@ -22,7 +22,7 @@ _MAX_SIDE = 4096
 
 def bundled_templates() -> Path:
     """A wheel holds the folder inside the package, and a checkout beside it."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     inside = package / "logo_templates"
     return inside if inside.is_dir() else package.parent / "logo_templates"
 
@@ -42,9 +42,9 @@ def _find_templates(root: Path) -> dict[str, list[Path]]:
     return dict(sorted(classes.items()))
 
 
-def load_templates(root: Path, long_side: int, cutout: str = "auto") -> dict[str, list[Art]]:
+def load_templates(root: Path, long_side: int, cutout: str = "auto") -> dict[str, list[Artwork]]:
     """Each class's artwork. One line says what was done with the opaque files."""
-    classes: dict[str, list[Art]] = {}
+    classes: dict[str, list[Artwork]] = {}
     opaque: dict[str, list[str]] = {}
     for name, paths in _find_templates(root).items():
         for path in paths:
@@ -64,7 +64,7 @@ def load_templates(root: Path, long_side: int, cutout: str = "auto") -> dict[str
                     "under half opaque everywhere" if rgba[..., 3].any() else "fully transparent"
                 )
                 raise DecalError(f"Template '{path}' is {faint}.")
-            classes.setdefault(name, []).append(Art(rgba, long_side, path.stem))
+            classes.setdefault(name, []).append(Artwork(rgba, long_side, path.stem))
     for decision, files in opaque.items():
         more = f" and {len(files) - 5} more" if len(files) > 5 else ""
         say(f"Artwork with no transparency, {decision}: {', '.join(files[:5])}{more}.")

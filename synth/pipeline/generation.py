@@ -10,20 +10,19 @@ from uuid import uuid4
 
 import orjson
 
-from synth.console import progress, say, say_table, warn
-from synth.dataset import Dataset, Sample
-from synth.draw import SHEET_IMAGES, sample_sheet
-from synth.errors import check_number
-from synth.files import PathLike, atomic, locked
-from synth.formats import coco, load_dataset
-from synth.images import encode_jpeg
-from synth.job import Job, SizeLike, make_job
-from synth.ledger import Ledger
-from synth.planner import Planner
+from decal.data.dataset import SHEET_IMAGES, Dataset, Sample, sample_sheet
+from decal.data.formats import coco, load_dataset
+from decal.imaging.images import encode_jpeg
+from decal.utils.console import progress, say, say_table, warn
+from decal.utils.errors import check_number
+from decal.utils.files import PathLike, atomic, locked
+from decal.utils.manifest import Manifest
+from decal.utils.parallel import Mapper, local_workers, map_on_cluster, usable_cores
+from synth.pipeline.job import Job, SizeLike, make_job
+from synth.pipeline.store import ANNOTATIONS, PREVIEW, Store, batches
+from synth.planning.planner import Planner
 from synth.recipe import FORMAT_VERSION, RecipeLike
-from synth.render import render
-from synth.store import ANNOTATIONS, PREVIEW, Store, batches
-from synth.workers import Mapper, local_workers, map_on_cluster, usable_cores
+from synth.rendering.compositing import render
 
 _STAGE_PIXELS = 3_200_000
 """Several frames go through each stage together, which keeps its code in the CPU's caches."""
@@ -109,14 +108,14 @@ def _make_images(job: Job, store: Store, todo: list[range], limit: int, mapper: 
 
 def _publish(job: Job, store: Store, limit: int) -> Counter[int]:
     """Write the preview and, last of all, the annotations. Return each class's count."""
-    names, ledger = list(job.classes), Ledger(store.root)
+    names, manifest = list(job.classes), Manifest(store.root)
     shown = [Sample(store.path("images", i), job.size_wh) for i in range(min(limit, SHEET_IMAGES))]
     for record in map(orjson.loads, store.records(limit)):
         if record["image_id"] > len(shown):
             break
         annotation = coco.read_annotation(record, record["category_id"] - 1)
         shown[record["image_id"] - 1].annotations.append(annotation)
-    ledger.write(PREVIEW, encode_jpeg(sample_sheet(shown, names)))
+    manifest.write(PREVIEW, encode_jpeg(sample_sheet(shown, names)))
 
     counts: Counter[int] = Counter()
 
@@ -129,5 +128,5 @@ def _publish(job: Job, store: Store, limit: int) -> Counter[int]:
         Sample(Path("images", store.path("images", i).name), job.size_wh) for i in range(limit)
     )
     info = {"synthetic": True, "format_version": FORMAT_VERSION, "seed": job.seed}
-    ledger.write(ANNOTATIONS, coco.stream(names, images, counted(), info))
+    manifest.write(ANNOTATIONS, coco.stream(names, images, counted(), info))
     return counts

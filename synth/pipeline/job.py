@@ -9,26 +9,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from synth.art import Art
-from synth.backgrounds import Backgrounds, Photo, find_photos
-from synth.chance import Chance
-from synth.console import say
-from synth.decoys import Decoys
-from synth.errors import DecalError, check_choice, check_number
-from synth.files import PathLike, existing
-from synth.planner import Planner
+from decal.utils.console import say
+from decal.utils.errors import DecalError, check_choice, check_number
+from decal.utils.files import PathLike, existing
+from decal.utils.rng import Rng
+from synth.assets.artwork import Artwork
+from synth.assets.templates import CUTOUTS, bundled_templates, load_templates
+from synth.planning.backgrounds import Backgrounds, Photo, find_photos
+from synth.planning.decoys import Decoys
+from synth.planning.planner import Planner
 from synth.recipe import Recipe, RecipeLike, load_recipe
-from synth.templates import CUTOUTS, bundled_templates, load_templates
 
 SizeLike = int | str | tuple[int, int]
+_SOURCES = ("synth", "decal/imaging", "decal/utils", "decal/data")
+"""The folders whose code decides the generated files."""
 _MOST_OBJECTS = 255  # What an 8-bit mask can number.
 
 
 @dataclass(frozen=True)
 class Job:
-    classes: dict[str, list[Art]]
+    classes: dict[str, list[Artwork]]
     photos: list[Photo]
-    decoys: list[Art]
+    decoys: list[Artwork]
     recipe: Recipe
     size_wh: tuple[int, int]
     seed: int
@@ -37,15 +39,18 @@ class Job:
     def fingerprint(self) -> str:
         """Equal for two jobs only if they have the same settings, inputs and generator."""
         digest = hashlib.sha256(ascii((self.recipe, self.size_wh, self.seed)).encode())
-        for name, arts in [*self.classes.items(), (None, self.decoys)]:
-            for art in arts:
-                digest.update(ascii((name, art.variant, art.line_span, art.pixels.shape)).encode())
-                digest.update(art.pixels.tobytes())
+        for name, artworks in [*self.classes.items(), (None, self.decoys)]:
+            for artwork in artworks:
+                digest.update(
+                    ascii((name, artwork.variant, artwork.line_span, artwork.pixels.shape)).encode()
+                )
+                digest.update(artwork.pixels.tobytes())
         for photo in self.photos:
             for path in filter(None, (photo.path, photo.mask)):
                 stat = path.stat() if path.exists() else path.lstat()
                 digest.update(ascii((path, stat.st_size, stat.st_mtime_ns)).encode())
-        for source in sorted(Path(__file__).parent.glob("*.py")):
+        root = Path(__file__).parents[2]
+        for source in sorted(path for name in _SOURCES for path in (root / name).rglob("*.py")):
             digest.update(source.read_bytes())
         return digest.hexdigest()
 
@@ -104,14 +109,19 @@ def make_job(
         say(f"Using the bundled {' and '.join(bundled)}, as none were given.")
 
     job = Job(
-        classes, photos, [a for arts in own.values() for a in arts], settings, size_wh, int(seed)
+        classes,
+        photos,
+        [a for artworks in own.values() for a in artworks],
+        settings,
+        size_wh,
+        int(seed),
     )
     planner = job.planner()
     if photos:
-        planner.backgrounds.photo(Chance(), 0, size_wh)
-    twins = [planner.names[index] for index in sorted(planner.twins["recolour"])]
-    if twins and settings.colour.recolour:
-        say(f"These look alike but for colour, and so keep theirs: {', '.join(twins)}.")
+        planner.backgrounds.photo(Rng(), 0, size_wh)
+    lookalikes = [planner.names[index] for index in sorted(planner.lookalikes["recolour"])]
+    if lookalikes and settings.colour.recolour:
+        say(f"These look alike but for colour, and so keep theirs: {', '.join(lookalikes)}.")
     return job
 
 

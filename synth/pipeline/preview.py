@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from synth.draw import contact_sheet, draw
-from synth.errors import check_number
-from synth.files import PathLike
-from synth.job import SizeLike, make_job
+from decal.imaging.drawing import contact_sheet, draw
+from decal.utils.errors import check_number
+from decal.utils.files import PathLike
+from synth.pipeline.job import SizeLike, make_job
 from synth.recipe import RecipeLike
-from synth.render import render
+from synth.rendering.compositing import render
 
 
 def preview_recipe(

@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from synth.errors import DecalError
-from synth.files import write_file
-from synth.formats import coco
-from synth.images import encode_jpeg, encode_png
-from synth.job import Job
-from synth.ledger import Ledger
+from decal.data.formats import coco
+from decal.imaging.images import encode_jpeg, encode_png
+from decal.utils.errors import DecalError
+from decal.utils.files import write_file
+from decal.utils.manifest import Manifest
+from synth.pipeline.job import Job
 from synth.recipe import load_recipe
-from synth.render import Frame
+from synth.rendering.compositing import Frame
 
 ANNOTATIONS, PREVIEW, RECIPE = "annotations.json", "preview.jpg", "recipe.toml"
 _BATCH = 20
@@ -42,7 +42,7 @@ class Store:
 
     def claim(self, job: Job, limit: int) -> list[range]:
         """Clear away what an earlier job left and this one can't use. Return the batches to do."""
-        state_file, ledger = self.private / "state.json", Ledger(self.root)
+        state_file, manifest = self.private / "state.json", Manifest(self.root)
         fingerprint, owned = None, 0
         with suppress(FileNotFoundError, ValueError):
             fingerprint, owned = json.loads(state_file.read_bytes())
@@ -50,7 +50,7 @@ class Store:
         new_recipe = True
         with suppress(DecalError):
             new_recipe = load_recipe(self.root / RECIPE) != job.recipe
-        ledger.refuse_others([ANNOTATIONS, PREVIEW] + [RECIPE] * new_recipe)
+        manifest.refuse_others([ANNOTATIONS, PREVIEW] + [RECIPE] * new_recipe)
         self._refuse_others_images(range(owned, limit))
 
         reusable = limit if fingerprint == job.fingerprint else 0
@@ -73,7 +73,7 @@ class Store:
                 partial.unlink()
         write_file(state_file, json.dumps([job.fingerprint, int(limit)]))
         if new_recipe:
-            ledger.write(RECIPE, job.recipe.to_toml().encode())
+            manifest.write(RECIPE, job.recipe.to_toml().encode())
         return [batch for batch in batches(limit) if self._labels(batch) not in done]
 
     def _refuse_others_images(self, indices: range) -> None:

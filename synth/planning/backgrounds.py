@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from decal.imaging.images import IMAGE_SUFFIXES, open_image, resize, scaled_size_wh
+from decal.utils.errors import DecalError
+from decal.utils.files import find_files
+from decal.utils.rng import Rng, in_turn
 from synth import recipe
-from synth.chance import Chance, in_turn
-from synth.decoys import Decoys
-from synth.errors import DecalError
-from synth.files import find_files
-from synth.images import IMAGE_SUFFIXES, open_image, resize, scaled_size_wh
-from synth.procedural import Pages, SizeWH, clutter, stock_crop
+from synth.planning.decoys import Decoys
+from synth.planning.procedural import Pages, SizeWH, clutter, stock_crop
 
 _MASK_ENDING = ".mask.png"
 _VIEWS_PER_DECODING = 5
@@ -67,18 +67,18 @@ class Backgrounds:
         self.unreadable: dict[Path, str] = {}
         """Why each photo that was tried, and passed over, could not be read."""
 
-    def draw(self, chance: Chance, index: int, size_wh: SizeWH) -> Backdrop:
-        kind = chance.random()
+    def draw(self, rng: Rng, index: int, size_wh: SizeWH) -> Backdrop:
+        kind = rng.random()
         if kind < self._settings.pages:
-            return Backdrop(self._pages.draw(chance, size_wh, stock_crop), is_page=True)
+            return Backdrop(self._pages.draw(rng, size_wh, stock_crop), is_page=True)
         if not self._photos or kind < self._settings.pages + self._settings.procedural:
-            return Backdrop((stock_crop if chance.happens(0.2) else clutter)(chance, size_wh))
+            return Backdrop((stock_crop if rng.happens(0.2) else clutter)(rng, size_wh))
         # Once every photo has been shown, each decoding serves several images.
         count = len(self._photos)
         turn = index if index < count else count + (index - count) // _VIEWS_PER_DECODING
-        return self.photo(chance, in_turn(turn, count, self._seed, "photo"), size_wh)
+        return self.photo(rng, in_turn(turn, count, self._seed, "photo"), size_wh)
 
-    def photo(self, chance: Chance, first: int, size_wh: SizeWH) -> Backdrop:
+    def photo(self, rng: Rng, first: int, size_wh: SizeWH) -> Backdrop:
         """A view of photo number `first`, or of the next that can be read."""
         for step in range(len(self._photos)):
             photo = self._photos[(first + step) % len(self._photos)]
@@ -88,22 +88,20 @@ class Backgrounds:
                 except DecalError as error:
                     self.unreadable[photo.path] = str(error)
                 else:
-                    return self._view(chance, pixels, photo.mask, size_wh)
+                    return self._view(rng, pixels, photo.mask, size_wh)
         raise DecalError(f"No background can be used. {next(iter(self.unreadable.values()))}")
 
-    def _view(
-        self, chance: Chance, pixels: np.ndarray, mask: Path | None, size_wh: SizeWH
-    ) -> Backdrop:
+    def _view(self, rng: Rng, pixels: np.ndarray, mask: Path | None, size_wh: SizeWH) -> Backdrop:
         height, width = pixels.shape[:2]
         vary = self._settings.vary
         scale = min(width / size_wh[0], height / size_wh[1]) * (
-            1 - vary * abs(chance.mostly_small(0.6))
+            1 - vary * abs(rng.mostly_small(0.6))
         )
         view_width, view_height = (max(1, round(side * scale)) for side in size_wh)
         left, top = (
-            int(chance.random() * room) for room in (width - view_width, height - view_height)
+            int(rng.random() * room) for room in (width - view_width, height - view_height)
         )
-        flip = vary and mask is None and chance.happens(0.5)
+        flip = vary and mask is None and rng.happens(0.5)
 
         def view(image: np.ndarray) -> np.ndarray:
             part = resize(image[top : top + view_height, left : left + view_width], size_wh)

@@ -7,9 +7,9 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from synth.backgrounds import Backdrop
-from synth.chance import Chance
-from synth.dataset import Box
+from decal.imaging.boxes import Box
+from decal.utils.rng import Rng
+from synth.planning.backgrounds import Backdrop
 from synth.recipe import Objects
 
 _TRIES = 32
@@ -25,10 +25,10 @@ def _sum_in(integral: np.ndarray, left: float, top: float, right: float, bottom:
     return at(y2, x2) - at(y, x2) - at(y2, x) + at(y, x)
 
 
-class Floor:
-    def __init__(self, backdrop: Backdrop, settings: Objects, chance: Chance) -> None:
+class Placer:
+    def __init__(self, backdrop: Backdrop, settings: Objects, rng: Rng) -> None:
         self._settings = settings
-        self._chance = chance.branch()
+        self._chance = rng.branch()
         self._pixels = backdrop.pixels
         self._size_wh = backdrop.pixels.shape[1::-1]
         self._taken: list[Box] = []
@@ -60,14 +60,14 @@ class Floor:
 
     def _tries(self, width: float, height: float, cut_off: bool) -> Iterator[Box]:
         # Every call takes one number from the floor's stream, however many places it tries.
-        chance = self._chance.branch()
+        rng = self._chance.branch()
         room = self._size_wh[0] - width, self._size_wh[1] - height
         if min(room) < 0:
             return
-        axis, beyond, before = chance.randrange(2), chance.uniform(0.08, 0.4), chance.happens(0.5)
+        axis, beyond, before = rng.randrange(2), rng.uniform(0.08, 0.4), rng.happens(0.5)
         outside = (width, height)[axis] * beyond
         for _ in range(_TRIES if self._forbidden is None else 8 * _TRIES):
-            corner = [chance.random() * room[0], chance.random() * room[1]]
+            corner = [rng.random() * room[0], rng.random() * room[1]]
             if cut_off:
                 corner[axis] = -outside if before else room[axis] + outside
             yield corner[0], corner[1], corner[0] + width, corner[1] + height

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from synth.camera import develop, distort
-from synth.chance import Chance
-from synth.dataset import Annotation
-from synth.layers import clip_to, over
-from synth.outline import mask_to_polygons
+from decal.data.dataset import Annotation
+from decal.imaging.camera import develop, distort
+from decal.imaging.layers import clip_to, over
+from decal.imaging.polygons import mask_to_polygons
+from decal.imaging.textures import apply_gain, flat, smooth_gain, texture_gain
+from decal.utils.rng import Rng
 from synth.recipe import Objects
-from synth.scene import Panel, Scene
-from synth.textures import apply_gain, flat, smooth_gain, texture_gain
+from synth.rendering.scene import Panel, Scene
 
 _FEWEST_PIXELS = 12
 _FAINTEST = 7
@@ -38,8 +38,8 @@ def render(scene: Scene, settings: Objects) -> Frame:
     objects = []
     for group in scene.groups:
         for piece in group.pieces:
-            layer, left, top = group.warp.apply(piece.art, piece.rect, group.finish.margin)
-            layer, alpha = group.finish.apply(layer, piece.art.is_plate)
+            layer, left, top = group.warp.apply(piece.artwork, piece.rect, group.material.margin)
+            layer, alpha = group.material.apply(layer, piece.artwork.is_plate)
             region, inside = clip_to(image, layer, left, top)
             if not inside.size:
                 continue
@@ -100,12 +100,12 @@ def _paint_panel(image: np.ndarray, panel: Panel, allowed: np.ndarray | None) ->
     region = image[top:bottom, left:right]
     if not region.size:
         return
-    chance, size_wh = Chance(panel.seed), (region.shape[1], len(region))
+    rng, size_wh = Rng(panel.seed), (region.shape[1], len(region))
     outline = [((panel.outline_xy - (left, top)) * 16).astype(np.int32)]
     coverage = cv2.fillPoly(np.zeros(region.shape[:2], np.uint8), outline, 255, cv2.LINE_AA, 4)
     paint = flat(panel.colour, size_wh)
     if panel.rim_colour is not None:
-        thickness = chance.randint(2, 8)
+        thickness = rng.randint(2, 8)
         cv2.polylines(paint, outline, True, panel.rim_colour.tolist(), thickness, cv2.LINE_AA, 4)
     if panel.feather:
         coverage = cv2.blur(
@@ -115,9 +115,9 @@ def _paint_panel(image: np.ndarray, panel: Panel, allowed: np.ndarray | None) ->
         coverage *= allowed[top:bottom, left:right]
     if panel.shading:
         behind = cv2.blur(cv2.cvtColor(region, cv2.COLOR_RGB2GRAY), (9, 9))
-        gain = smooth_gain(chance, size_wh, panel.shading * 0.6)
+        gain = smooth_gain(rng, size_wh, panel.shading * 0.6)
         gain = cv2.addWeighted(gain, 1, behind, panel.shading, -panel.shading * cv2.mean(behind)[0])
         if panel.grain:
-            gain = cv2.multiply(gain, texture_gain(chance, size_wh, panel.grain), scale=1 / 128)
+            gain = cv2.multiply(gain, texture_gain(rng, size_wh, panel.grain), scale=1 / 128)
         paint = apply_gain(paint, gain)
     over(region, cv2.cvtColor(cv2.merge([paint, coverage]), cv2.COLOR_RGBA2mRGBA))

@@ -7,18 +7,19 @@ from operator import mul
 import cv2
 import numpy as np
 
-from synth.art import LUMA, Art
-from synth.chance import Chance
-from synth.layers import inked, over, shifted
+from decal.imaging.images import LUMA
+from decal.imaging.layers import inked, over, shifted
+from decal.imaging.textures import apply_gain, smooth_gain, texture_gain
+from decal.utils.rng import Rng
+from synth.assets.artwork import Artwork
 from synth.recipe import Recipe
-from synth.textures import apply_gain, smooth_gain, texture_gain
 
 _UNCHANGED = np.eye(3, 4)
 _GREYS = np.array([[*LUMA, 0]] * 3)
 
 
 @dataclass(frozen=True)
-class Finish:
+class Material:
     """Lengths are in frame pixels, and zero turns an effect off."""
 
     colours: np.ndarray
@@ -44,15 +45,15 @@ class Finish:
 
     def apply(self, layer: np.ndarray, is_plate: bool) -> tuple[np.ndarray, np.ndarray]:
         """Finish a premultiplied layer. Also return the object's own alpha, without its shadow."""
-        chance, size_wh = Chance(self.seed), (layer.shape[1], len(layer))
+        rng, size_wh = Rng(self.seed), (layer.shape[1], len(layer))
         if self.weight:
             layer = _reweighted(layer, self.weight, is_plate)
         if self.colours is not _UNCHANGED:
             layer = _repainted(layer, self.colours)
         if self.shading:
-            layer = apply_gain(layer, smooth_gain(chance, size_wh, self.shading))
+            layer = apply_gain(layer, smooth_gain(rng, size_wh, self.shading))
         if self.grain:
-            layer = apply_gain(layer, texture_gain(chance, size_wh, self.grain))
+            layer = apply_gain(layer, texture_gain(rng, size_wh, self.grain))
         if self.hard_edge:
             layer = cv2.cvtColor(layer, cv2.COLOR_mRGBA2RGBA)
             layer[..., 3] = np.where(layer[..., 3] >= 128, 255, 0)
@@ -66,15 +67,15 @@ class Finish:
         if self.shadow:
             cast = shifted(alpha, light[0] * self.shadow, light[1] * self.shadow)
             cast = cv2.GaussianBlur(cast, (0, 0), self.shadow_blur)
-            layer = _on_top(layer, inked(cast, np.zeros(3), chance.uniform(0.4, 0.9)))
+            layer = _on_top(layer, inked(cast, np.zeros(3), rng.uniform(0.4, 0.9)))
         if self.blur:
             layer = cv2.GaussianBlur(layer, (0, 0), self.blur)
         return layer, alpha
 
 
-def painted_colour(art: Art, colours: np.ndarray) -> np.ndarray:
+def painted_colour(artwork: Artwork, colours: np.ndarray) -> np.ndarray:
     """The artwork's mean colour under a finish's `colours`."""
-    own = [*art.mean_colour.tolist(), 1]
+    own = [*artwork.mean_colour.tolist(), 1]
     return np.array([min(max(sum(map(mul, row, own)), 0.0), 255.0) for row in colours.tolist()])
 
 
@@ -124,56 +125,56 @@ def contrast(first: np.ndarray, second: np.ndarray) -> float:
     return max(abs(brightness), max(map(abs, difference)) / 2.5) / 255
 
 
-def colour_against(chance: Chance, other: np.ndarray, least: float) -> np.ndarray:
+def colour_against(rng: Rng, other: np.ndarray, least: float) -> np.ndarray:
     """A random colour that stands out from `other`."""
     for _ in range(20):
-        if contrast(colour := chance.colour(), other) >= least:
+        if contrast(colour := rng.colour(), other) >= least:
             return colour
     return np.full(3, 0.0 if other @ LUMA > 128 else 255.0)
 
 
-def _recoloured(chance: Chance, art: Art, ground: np.ndarray, least: float) -> np.ndarray:
+def _recoloured(rng: Rng, artwork: Artwork, ground: np.ndarray, least: float) -> np.ndarray:
     """One ink, shades of grey, or two inks in place of the artwork's dark and light."""
-    dark, light = art.luma_span
-    wanted = least if chance.happens(0.3) else max(least, 0.3)
-    ink = colour_against(chance, ground, wanted)
-    if not art.is_plate and (light - dark < 60 or chance.happens(0.5)):
+    dark, light = artwork.luma_span
+    wanted = least if rng.happens(0.3) else max(least, 0.3)
+    ink = colour_against(rng, ground, wanted)
+    if not artwork.is_plate and (light - dark < 60 or rng.happens(0.5)):
         return np.array([[0, 0, 0, level] for level in ink.tolist()])
-    if light - dark < 30 or chance.happens(0.35):
+    if light - dark < 30 or rng.happens(0.35):
         return _GREYS
-    other = colour_against(chance, ink, 0.3)
-    inks = sorted([ink, other], key=lambda colour: colour @ LUMA, reverse=chance.happens(0.15))
+    other = colour_against(rng, ink, 0.3)
+    inks = sorted([ink, other], key=lambda colour: colour @ LUMA, reverse=rng.happens(0.15))
     slope = (inks[1] - inks[0]) / (light - dark)
     return np.column_stack([np.outer(slope, LUMA), inks[0] - slope * dark])
 
 
-def _jittered(chance: Chance) -> np.ndarray:
+def _jittered(rng: Rng) -> np.ndarray:
     """The same hues, faded, tinted, and in more or less light than their surroundings."""
-    saturation = chance.uniform(0.55, 1.15)
+    saturation = rng.uniform(0.55, 1.15)
     mix = saturation * np.eye(3) + (1 - saturation) * LUMA
-    gains = chance.log_uniform(0.5, 1.25) * np.array([1 + chance.within(0.1) for _ in range(3)])
-    haze = abs(chance.mostly_small(0.3))
+    gains = rng.log_uniform(0.5, 1.25) * np.array([1 + rng.within(0.1) for _ in range(3)])
+    haze = abs(rng.mostly_small(0.3))
     return np.column_stack([mix * gains[:, None] * (1 - haze), np.full(3, haze * 200)])
 
 
-def draw_finish(
-    chance: Chance, recipe: Recipe, art: Art, recolour: float, ground: np.ndarray, size: float
-) -> Finish:
+def sample_material(
+    rng: Rng, recipe: Recipe, artwork: Artwork, recolour: float, ground: np.ndarray, size: float
+) -> Material:
     """A random finish for artwork of about `size` px across, on a surface of colour `ground`."""
     surface = recipe.surface
-    colours, palette = _UNCHANGED, chance.branch()
+    colours, palette = _UNCHANGED, rng.branch()
     # A design in several colours keeps them more often than one in a single ink.
-    if chance.happens(recolour**3 if art.is_plate else recolour):
-        colours = _recoloured(palette, art, ground, recipe.objects.min_contrast)
-    elif chance.happens(recipe.colour.jitter):
+    if rng.happens(recolour**3 if artwork.is_plate else recolour):
+        colours = _recoloured(palette, artwork, ground, recipe.objects.min_contrast)
+    elif rng.happens(recipe.colour.jitter):
         colours = _jittered(palette)
 
     def some(probability: float, low: float, high: float) -> float:
-        return chance.uniform(low, high) if chance.happens(probability) else 0
+        return rng.uniform(low, high) if rng.happens(probability) else 0
 
     outline = some(surface.outline, 0.7, 1 + 0.035 * size)
-    rim = colour_against(palette, painted_colour(art, colours), 0.3) if outline else None
-    return Finish(
+    rim = colour_against(palette, painted_colour(artwork, colours), 0.3) if outline else None
+    return Material(
         colours,
         shading=some(recipe.colour.shading, 0.05, 0.4),
         grain=some(recipe.colour.shading / 2, 0.1, 0.7),
@@ -182,9 +183,9 @@ def draw_finish(
         outline_colour=rim,
         emboss=some(surface.emboss, 0.6, 0.8 + 0.015 * size),
         shadow=some(surface.shadow, 1, 1 + 0.05 * size),
-        shadow_blur=chance.uniform(0.3, 0.5 + 0.02 * size) * bool(surface.shadow),
-        light_angle=chance.within(math.pi),
+        shadow_blur=rng.uniform(0.3, 0.5 + 0.02 * size) * bool(surface.shadow),
+        light_angle=rng.within(math.pi),
         blur=some(surface.edges, 0.4, 0.7 + 0.012 * size),
-        hard_edge=chance.happens(surface.edges / 8),
-        seed=chance.getrandbits(32),
+        hard_edge=rng.happens(surface.edges / 8),
+        seed=rng.getrandbits(32),
     )

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth.art import Art
-from synth.backgrounds import Backdrop
-from synth.camera import Shot
-from synth.dataset import Box
-from synth.finish import Finish
-from synth.warp import Warp
+from decal.imaging.boxes import Box
+from decal.imaging.camera import CameraParams
+from synth.assets.artwork import Artwork
+from synth.planning.backgrounds import Backdrop
+from synth.rendering.material import Material
+from synth.rendering.warp import Warp
 
 
 @dataclass(frozen=True)
 class Piece:
     """Artwork on a rectangle of its group's plane. A decoy has no class."""
 
-    art: Art
+    artwork: Artwork
     rect: Box
     class_index: int | None = None
 
@@ -41,7 +41,7 @@ class Group:
 
     pieces: list[Piece]
     warp: Warp
-    finish: Finish
+    material: Material
     panel: Panel | None = None
 
 
@@ -50,4 +50,4 @@ class Scene:
     backdrop: Backdrop
     groups: list[Group]
     """From back to front. Every panel lies behind every piece."""
-    shot: Shot
+    shot: CameraParams

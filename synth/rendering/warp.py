@@ -11,9 +11,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from synth.art import Art
-from synth.chance import Chance
-from synth.dataset import Box, corners_of
+from decal.imaging.boxes import Box, corners_of
+from decal.utils.rng import Rng
+from synth.assets.artwork import Artwork
 from synth.recipe import Geometry
 
 _GRID = 4
@@ -62,14 +62,14 @@ class Warp:
         xs, ys = zip(*self.project(corners_of(grown)), strict=True)
         return min(xs), min(ys), max(xs), max(ys)
 
-    def apply(self, art: Art, rect: Box, margin: int) -> tuple[np.ndarray, int, int]:
+    def apply(self, artwork: Artwork, rect: Box, margin: int) -> tuple[np.ndarray, int, int]:
         """Draw `art`, lying on `rect`, as premultiplied RGBA with its left and top in the frame."""
         bounds = self.bounds(rect)
         left, top = (math.floor(value) - margin for value in bounds[:2])
         width, height = math.ceil(bounds[2]) + margin - left, math.ceil(bounds[3]) + margin - top
         corners = self.project(corners_of(rect))
         sides = [math.dist(corners[k], corners[k - 3]) for k in range(4)]
-        pixels = art.sampled_for((sides[0] + sides[2]) / 2, (sides[1] + sides[3]) / 2)
+        pixels = artwork.sampled_for((sides[0] + sides[2]) / 2, (sides[1] + sides[3]) / 2)
 
         scale_x = pixels.shape[1] / (rect[2] - rect[0])
         scale_y = pixels.shape[0] / (rect[3] - rect[1])
@@ -106,36 +106,34 @@ def _knots(side: int) -> np.ndarray:
     return np.dstack(np.meshgrid(steps, steps))
 
 
-def draw_warp(chance: Chance, geometry: Geometry, long_side: float) -> Warp:
+def sample_warp(rng: Rng, geometry: Geometry, long_side: float) -> Warp:
     """A random warp about the frame's origin."""
-    degrees = chance.within(geometry.rotation)
+    degrees = rng.within(geometry.rotation)
     if geometry.perspective:  # A view from the side tilts an object already, and most hang level.
-        degrees *= chance.random()
-    if chance.happens(geometry.any_angle):
-        degrees += chance.choice(
-            [90, -90, chance.within(70), chance.within(70), chance.within(180)]
-        )
+        degrees *= rng.random()
+    if rng.happens(geometry.any_angle):
+        degrees += rng.choice([90, -90, rng.within(70), rng.within(70), rng.within(180)])
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
 
-    squeeze = 1 - abs(chance.mostly_small(geometry.foreshortening))
-    scale_x, scale_y = (squeeze, 1.0) if chance.happens(0.7) else (1.0, squeeze)
-    if chance.happens(geometry.mirror):
+    squeeze = 1 - abs(rng.mostly_small(geometry.foreshortening))
+    scale_x, scale_y = (squeeze, 1.0) if rng.happens(0.7) else (1.0, squeeze)
+    if rng.happens(geometry.mirror):
         scale_x = -scale_x
-    shear_x = chance.within(geometry.shear)
-    shear_y = chance.mostly_small(geometry.perspective)
+    shear_x = rng.within(geometry.shear)
+    shear_y = rng.mostly_small(geometry.perspective)
     scale_x, scale_y = scale_x * long_side, scale_y * long_side
     matrix = (
         ((cos - sin * shear_y) * scale_x, (cos * shear_x - sin) * scale_y, 0),
         ((sin + cos * shear_y) * scale_x, (sin * shear_x + cos) * scale_y, 0),
-        (chance.within(geometry.perspective), chance.mostly_small(geometry.perspective), 1),
+        (rng.within(geometry.perspective), rng.mostly_small(geometry.perspective), 1),
     )
 
     wrap, sag, waves = 0.0, 0.0, []
-    if chance.happens(geometry.cylinder):
-        wrap, sag = chance.uniform(0.5, 1.35), chance.within(0.4)
-    for _ in range(2 * chance.happens(geometry.folds)):
-        frequency, heading = chance.uniform(3, 12), chance.within(math.pi)
+    if rng.happens(geometry.cylinder):
+        wrap, sag = rng.uniform(0.5, 1.35), rng.within(0.4)
+    for _ in range(2 * rng.happens(geometry.folds)):
+        frequency, heading = rng.uniform(3, 12), rng.within(math.pi)
         along = frequency * math.cos(heading), frequency * math.sin(heading)
-        shift = chance.within(0.2 / frequency), chance.within(0.2 / frequency)
-        waves.append((*along, chance.within(math.pi), *shift))
+        shift = rng.within(0.2 / frequency), rng.within(0.2 / frequency)
+        waves.append((*along, rng.within(math.pi), *shift))
     return Warp(matrix, wrap, sag, tuple(waves))

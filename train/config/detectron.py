@@ -7,10 +7,10 @@ from typing import Any
 import yaml
 from detectron2.config import CfgNode, get_cfg
 
-from synth.errors import DecalError, brief, check_choice, check_number
-from synth.fonts import package_folder
+from decal.utils.errors import DecalError, brief, check_choice, check_number
+from decal.utils.files import package_folder
 
-_DEFAULTS = Path(__file__).with_name("configs")
+_DEFAULTS = Path(__file__).with_name("defaults")
 _RANGES = {
     "DECAL.CROP": (64, 2048),
     "DECAL.TILES": (1, 200),

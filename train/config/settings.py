@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from synth.dataset import Dataset
-from synth.errors import DecalError, check_choice, check_number
-from synth.files import PathLike, existing
-from train.budget import Budget
+from decal.data.dataset import Dataset
+from decal.utils.errors import DecalError, check_choice, check_number
+from decal.utils.files import PathLike, existing
+from train.engine.schedule import Schedule
 
 ARCHITECTURES = ("mask_rcnn", "faster_rcnn", "rpn", "yolov3", "ssd")
 _MINUTES = 10
@@ -59,8 +59,10 @@ class Options:
                 check_number("Each side of --anchors", side, 1, 2048)
         return anchors
 
-    def budget(self) -> Budget:
-        return Budget(None if self.iterations else 60 * (self.minutes or _MINUTES), self.iterations)
+    def budget(self) -> Schedule:
+        return Schedule(
+            None if self.iterations else 60 * (self.minutes or _MINUTES), self.iterations
+        )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 from detectron2.data import DatasetCatalog, MetadataCatalog
 from detectron2.structures import BoxMode
 
-from synth.dataset import Sample
+from decal.data.dataset import Sample
 
 Record = dict[str, Any]
 

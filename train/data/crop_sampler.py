@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from synth.chance import Chance
-from synth.console import warn
-from synth.errors import DecalError
-from synth.images import open_image, resize
+from decal.imaging.images import open_image, resize
+from decal.utils.console import warn
+from decal.utils.errors import DecalError
+from decal.utils.rng import Rng
 
 _HELD_IMAGES = 64
 _HELD_PIXELS = 30_000_000
@@ -67,9 +67,9 @@ def load_source(record: dict[str, Any]) -> Source:
     )
 
 
-def _stream_sources(records: list[dict[str, Any]], chance: Chance) -> Iterator[Source]:
+def _stream_sources(records: list[dict[str, Any]], rng: Rng) -> Iterator[Source]:
     while True:
-        for record in chance.sample(records, len(records)):
+        for record in rng.sample(records, len(records)):
             try:
                 yield load_source(record)
             except DecalError as error:  # A header can be sound though the rest is not.
@@ -79,14 +79,12 @@ def _stream_sources(records: list[dict[str, Any]], chance: Chance) -> Iterator[S
                 _warn_once(f"{error} It is left out.")
 
 
-def stream_views(
-    records: list[dict[str, Any]], background: float, chance: Chance
-) -> Iterator[View]:
+def stream_views(records: list[dict[str, Any]], background: float, rng: Rng) -> Iterator[View]:
     """Use up a few dozen images' objects in a random order, while the next images are decoded.
 
     Decoding them in bursts would keep the other processes of a run waiting.
     """
-    decoded = _stream_sources(records, chance)
+    decoded = _stream_sources(records, rng)
     upcoming: list[Source] = []
 
     def decode_up_to(count: float) -> None:
@@ -102,11 +100,11 @@ def stream_views(
         ]
         anywhere = math.ceil(len(views) * background / (1 - background))
         weights = [source.sharpness for source in sources]
-        views += [View(source, None) for source in chance.choices(sources, weights, k=anywhere)]
+        views += [View(source, None) for source in rng.choices(sources, weights, k=anywhere)]
         views += [View(source, None) for source in sources if not len(source.classes)]
         # Decoding costs as much as cutting tiles, and a tiny set would be decoded every step.
         views *= max(2, 200 // len(views))
-        chance.shuffle(views)
+        rng.shuffle(views)
         for number, view in enumerate(views):
             decode_up_to(len(sources) * number / len(views))
             yield view

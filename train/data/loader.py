@@ -10,33 +10,28 @@ from detectron2.data import DatasetCatalog
 from detectron2.structures import Boxes, Instances, PolygonMasks
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from synth.chance import Chance
-from train.mosaic import Mosaic, make_mosaic
-from train.views import View, stream_views
+from decal.utils.rng import Rng
+from train.data.crop_sampler import View, stream_views
+from train.data.mosaic import Mosaic, make_mosaic
+from train.modeling.network import image_tensor
 
 Inputs = dict[str, Any]
 
 
 def stream_mosaics(cfg: CfgNode, datasets: Sequence[str], *key: object) -> Iterator[Mosaic]:
     """Sets are drawn on by the fourth root of their size, so that a few real photos count."""
-    chance, settings = Chance(cfg.SEED, *key), cfg.DECAL
+    rng, settings = Rng(cfg.SEED, *key), cfg.DECAL
     sets = [DatasetCatalog.get(name) for name in datasets]
-    streams = [stream_views(records, settings.BACKGROUND_TILES, chance) for records in sets]
+    streams = [stream_views(records, settings.BACKGROUND_TILES, rng) for records in sets]
     weights = [len(records) ** 0.25 for records in sets]
 
     def views() -> Iterator[View]:
         while True:
-            yield next(chance.choices(streams, weights)[0])
+            yield next(rng.choices(streams, weights)[0])
 
     mixed = views()
     while True:
-        yield make_mosaic(chance, mixed, settings.CROP, settings.TILES, settings.SIZE_BAND)
-
-
-def image_tensor(rgb: np.ndarray, cfg: CfgNode) -> torch.Tensor:
-    """(3, height, width) uint8, in the model's colour order."""
-    pixels = rgb[..., ::-1] if cfg.INPUT.FORMAT == "BGR" else rgb
-    return torch.from_numpy(pixels.transpose(2, 0, 1).copy())
+        yield make_mosaic(rng, mixed, settings.CROP, settings.TILES, settings.SIZE_BAND)
 
 
 def to_inputs(mosaic: Mosaic, cfg: CfgNode) -> Inputs:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from synth.camera import Shot, develop
-from synth.chance import Chance
-from synth.dataset import Box, clip_box, corners_of
-from synth.images import resize, scaled_size_wh
-from train.views import Source, View
+from decal.imaging.boxes import Box, clip_box, corners_of
+from decal.imaging.camera import CameraParams, develop
+from decal.imaging.images import resize, scaled_size_wh
+from decal.utils.rng import Rng
+from train.data.crop_sampler import Source, View
 
 PADDING = (124, 116, 104)
 _LEAST_VISIBLE = 0.5
@@ -30,11 +30,11 @@ class Mosaic:
 
 
 def make_mosaic(
-    chance: Chance, views: Iterator[View], side: int, tiles: float, band: tuple[float, float]
+    rng: Rng, views: Iterator[View], side: int, tiles: float, band: tuple[float, float]
 ) -> Mosaic:
     """Nothing is mirrored and no hue is changed, as either may be what tells classes apart."""
     mosaic = Mosaic(np.empty((side, side, 3), np.uint8))
-    rects = _split(chance, side, max(1, round(tiles * chance.uniform(0.45, 1.55))))
+    rects = _split(rng, side, max(1, round(tiles * rng.uniform(0.45, 1.55))))
     chosen = [next(views) for _ in rects]
     # Wide objects go to wide tiles.
     rects.sort(key=lambda rect: rect[2] / rect[3])
@@ -42,22 +42,22 @@ def make_mosaic(
     for (left, top, width, height), view in zip(rects, chosen, strict=True):
         # Flat background teaches nothing, so the busiest of a few cuts is taken.
         tries = range(3 if view.target is None else 1)
-        matrices = [_framing(chance, view, np.array([width, height]), band) for _ in tries]
+        matrices = [_framing(rng, view, np.array([width, height]), band) for _ in tries]
         cuts = [(_cut(view.source.pixels, matrix, (width, height)), matrix) for matrix in matrices]
         tile, matrix = max(cuts, key=lambda cut: cv2.norm(cut[0][1:], cut[0][:-1], cv2.NORM_L1))
-        mosaic.pixels[top : top + height, left : left + width] = develop(tile, _retake(chance))
+        mosaic.pixels[top : top + height, left : left + width] = develop(tile, _retake(rng))
         _carry_labels(mosaic, view.source, matrix, (left, top), (width, height), band[0] / 2)
     return mosaic
 
 
-def _split(chance: Chance, side: int, count: int) -> list[tuple[int, int, int, int]]:
+def _split(rng: Rng, side: int, count: int) -> list[tuple[int, int, int, int]]:
     """Cut a square into rectangles, as xywh, always splitting the largest."""
     rects = [(0, 0, side, side)]
     while len(rects) < count:
         rects.sort(key=lambda rect: rect[2] * rect[3])
         x, y, width, height = rects.pop()
-        share = chance.uniform(0.35, 0.65)
-        if width * chance.log_uniform(0.5, 1.4) > height:
+        share = rng.uniform(0.35, 0.65)
+        if width * rng.log_uniform(0.5, 1.4) > height:
             cut = round(width * share)
             rects += [(x, y, cut, height), (x + cut, y, width - cut, height)]
         else:
@@ -73,19 +73,17 @@ def _extent(view: View) -> np.ndarray:
     return box[2:] - box[:2]
 
 
-def _framing(
-    chance: Chance, view: View, tile_wh: np.ndarray, band: tuple[float, float]
-) -> np.ndarray:
+def _framing(rng: Rng, view: View, tile_wh: np.ndarray, band: tuple[float, float]) -> np.ndarray:
     """A 2x3 map from the source to the tile."""
     source = view.source
     source_wh = np.array(source.pixels.shape[1::-1])
     # A turned box is no longer tight, so only outlined objects are turned.
-    angle = chance.mostly_small(0.2) if all(source.polygons) else 0
-    stretch = math.exp(chance.within(0.1))
+    angle = rng.mostly_small(0.2) if all(source.polygons) else 0
+    stretch = math.exp(rng.within(0.1))
     cos, sin = math.cos(angle), math.sin(angle)
     linear = np.array([[cos, -sin], [sin, cos]]) * (stretch, 1 / stretch)
     if view.target is None:
-        scale = max(chance.log_uniform(0.4, 2.2), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
+        scale = max(rng.log_uniform(0.4, 2.2), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
         centre, slack = source_wh / 2, np.abs(source_wh * scale - tile_wh) / 2
     else:
         extent = np.abs(linear) @ _extent(view)
@@ -93,12 +91,12 @@ def _framing(
         largest = min(0.95 * (tile_wh / extent).min(), band[1] / size, _MOST_ENLARGED)
         largest = max(largest, min(band[0] / size, (tile_wh / extent).min()))
         smallest = min(largest, max(0.4 * largest, band[0] / size))
-        scale = chance.uniform(smallest, largest)
+        scale = rng.uniform(smallest, largest)
         centre = source.boxes_xyxy[view.target].reshape(2, 2).mean(0)
         slack = (tile_wh - extent * scale) / 2
     linear *= scale
-    position = tile_wh / 2 + slack * (chance.within(1), chance.within(1))
-    if chance.happens(0.9):  # Fill the tile where the source allows, but show some edges too.
+    position = tile_wh / 2 + slack * (rng.within(1), rng.within(1))
+    if rng.happens(0.9):  # Fill the tile where the source allows, but show some edges too.
         position = np.minimum(
             np.maximum(position, tile_wh - (source_wh - centre) * scale), centre * scale
         )
@@ -124,16 +122,16 @@ def _cut(pixels: np.ndarray, matrix: np.ndarray, tile_wh: tuple[int, int]) -> np
     return cv2.warpAffine(pixels, matrix[:2], tile_wh, borderValue=PADDING)
 
 
-def _retake(chance: Chance) -> Shot:
+def _retake(rng: Rng) -> CameraParams:
     """Mild changes of light and focus, so that an object looks a little different each epoch."""
-    return Shot(
-        stops=chance.mostly_small(0.8),
-        gamma=2 ** chance.mostly_small(0.6),
-        saturation=1 + chance.mostly_small(0.4),
-        balance=(1 + chance.mostly_small(0.1), 1, 1 + chance.mostly_small(0.1)),
-        defocus=chance.uniform(0.5, 1.3) if chance.happens(0.15) else 0,
-        noise=chance.uniform(1, 6) if chance.happens(0.2) else 0,
-        seed=chance.getrandbits(32),
+    return CameraParams(
+        stops=rng.mostly_small(0.8),
+        gamma=2 ** rng.mostly_small(0.6),
+        saturation=1 + rng.mostly_small(0.4),
+        balance=(1 + rng.mostly_small(0.1), 1, 1 + rng.mostly_small(0.1)),
+        defocus=rng.uniform(0.5, 1.3) if rng.happens(0.15) else 0,
+        noise=rng.uniform(1, 6) if rng.happens(0.2) else 0,
+        seed=rng.getrandbits(32),
     )
 
 

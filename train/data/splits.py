@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
-from synth.chance import Chance
-from synth.console import warn
-from synth.dataset import Dataset, Sample
-from synth.errors import DecalError
-from synth.formats import check_images, load_dataset, select_names
-from train.catalog import Record, register, to_records
-from train.options import Sources
+from decal.data.dataset import Dataset, Sample
+from decal.data.formats import check_images, load_dataset, select_names
+from decal.utils.console import warn
+from decal.utils.errors import DecalError
+from decal.utils.rng import Rng
+from train.config.settings import Sources
+from train.data.catalog import Record, register, to_records
 
 _HELD_OUT_SHARE = 0.03
 _MOST_HELD_OUT = 48
 
 
 @dataclass
-class Corpus:
+class Splits:
     names: list[str]
     train: dict[str, list[Record]]
     val: dict[str, list[Record]]
@@ -28,7 +28,7 @@ class Corpus:
             register(name, records, self.names)
 
 
-def load_corpus(sources: Sources) -> Corpus:
+def load_splits(sources: Sources) -> Splits:
     sets = [load_dataset(source, sources.split) for source in sources.data]
     names = select_names([name for dataset in sets for name in dataset.names], sources.classes)
     sets = [dataset.renumbered(names) for dataset in sets]
@@ -50,7 +50,7 @@ def load_corpus(sources: Sources) -> Corpus:
         check_images(val)
         if not val.labelled_names:
             raise DecalError(f"'{val.path}' has no object of a class that is trained on.")
-    return Corpus(
+    return Splits(
         names,
         {f"decal_train_{number}": to_records(samples) for number, samples in enumerate(train)},
         {"decal_val": to_records(val.samples)} if val.labelled_names else {},
@@ -65,7 +65,7 @@ def _classes(sample: Sample) -> set[int]:
 
 def _hold_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
     """Split off a few images, but none that shows a class for the first time."""
-    shuffled = Chance("validation").sample(samples, len(samples))
+    shuffled = Rng("validation").sample(samples, len(samples))
     wanted = min(
         _MOST_HELD_OUT, max(int(len(samples) * _HELD_OUT_SHARE), min(8, len(samples) // 10))
     )

@@ -10,12 +10,12 @@ from detectron2.config import CfgNode
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
-from synth.errors import DecalError
-from synth.files import write_file
-from train import runs
-from train.budget import Budget
-from train.config import output_names
-from train.traits import Ranges
+from decal.inference import model_folder
+from decal.utils.errors import DecalError
+from decal.utils.files import write_file
+from train.config.detectron import output_names
+from train.engine.schedule import Schedule
+from train.evaluation.object_stats import Ranges
 
 Tensors = dict[str, torch.Tensor]
 
@@ -27,7 +27,7 @@ class RunState:
     names: list[str]
     sources: dict[str, Any]
     traits: Ranges
-    budget: Budget
+    budget: Schedule
     patience: int | None
     best_score: float = -1
     """The validation AP of the weights in `model.safetensors`."""
@@ -54,13 +54,13 @@ def default_threshold(classes: int) -> float:
 def save_config(folder: Path, cfg: CfgNode) -> None:
     portable = cfg.clone()
     portable.MODEL.DEVICE = "cpu"
-    write_file(folder / runs.CONFIG, portable.dump())
+    write_file(folder / model_folder.CONFIG, portable.dump())
 
 
 def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) -> None:
-    write_file(folder / runs.WEIGHTS, _encode(weights))
+    write_file(folder / model_folder.WEIGHTS, _encode(weights))
     names = output_names(cfg, state.names)
-    runs.Card(
+    model_folder.ModelInfo(
         names=names,
         any_class=names != state.names,
         threshold=default_threshold(len(names)),
@@ -71,14 +71,16 @@ def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) ->
 
 
 def save_checkpoint(folder: Path, tensors: Tensors, state: RunState) -> None:
-    write_file(folder / runs.CHECKPOINT, _encode(tensors, {"state": json.dumps(asdict(state))}))
+    write_file(
+        folder / model_folder.CHECKPOINT, _encode(tensors, {"state": json.dumps(asdict(state))})
+    )
 
 
 def read_checkpoint(folder: Path) -> tuple[Tensors, RunState]:
-    path = folder / runs.CHECKPOINT
+    path = folder / model_folder.CHECKPOINT
     try:
         with safe_open(path, "pt") as file:
             state = json.loads(file.metadata()["state"])
-        return load_file(path), RunState(**state | {"budget": Budget(**state["budget"])})
+        return load_file(path), RunState(**state | {"budget": Schedule(**state["budget"])})
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise DecalError(f"'{path}' is damaged: {error}.") from None

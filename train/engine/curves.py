@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from synth.files import atomic
+from decal.utils.files import atomic
 
 
 def plot_curves(log: Path, picture: Path, validation_title: str) -> None:

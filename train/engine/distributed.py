@@ -1,6 +1,6 @@
 """Data-parallel training on a CPU. One-thread processes keep the cores busier than threads do.
 
-The calling process is number 0, and starts the others as `python -m train.team`.
+The calling process is number 0, and starts the others as `python -m train.engine.distributed`.
 """
 
 import os
@@ -14,8 +14,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from synth.errors import DecalError
-from synth.workers import ONE_THREAD, become_worker
+from decal.utils.errors import DecalError
+from decal.utils.parallel import ONE_THREAD, become_worker
 
 _JOB = "job.pickle"
 
@@ -41,7 +41,7 @@ def _join(scratch: Path, rank: int, world: int) -> None:
 def helpers(world: int, threads: int) -> Iterator[Callable[[Any], None]]:
     """Start the other processes, which import torch meanwhile. Yield a function to brief them."""
     with tempfile.TemporaryDirectory() as scratch:
-        search_path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path[1:]])
+        search_path = os.pathsep.join([str(Path(__file__).parents[2]), *sys.path[1:]])
         environment = (
             os.environ | dict.fromkeys(ONE_THREAD, str(threads)) | {"PYTHONPATH": search_path}
         )
@@ -97,7 +97,7 @@ def helpers(world: int, threads: int) -> Iterator[Callable[[Any], None]]:
 
 def _help(scratch: Path, rank: int, world: int, parent: int) -> None:
     become_worker(parent)
-    from train.launch import follow
+    from train.engine.launch import follow
 
     sys.stdin.read()
     job = pickle.loads((scratch / _JOB).read_bytes())

@@ -8,11 +8,11 @@ from detectron2.engine import HookBase
 from detectron2.utils.events import JSONWriter, TensorboardXWriter
 from detectron2.utils.file_io import PathManager
 
-from synth.console import progress, say
-from train import runs
-from train.checkpoint import save_checkpoint, save_model
-from train.engine import Trainer
-from train.validation import Validator
+from decal.inference import model_folder
+from decal.utils.console import progress, say
+from train.engine.checkpoint import save_checkpoint, save_model
+from train.engine.trainer import Trainer
+from train.engine.validation import Validator
 
 _LOG_STEPS = 20
 _CHECKPOINT_SECONDS = 20
@@ -26,7 +26,7 @@ class Progress(HookBase):
     def __init__(self, folder: Path) -> None:
         PathManager.set_logging(False)  # iopath's telemetry fails, and prints a traceback.
         self._writers = [
-            JSONWriter(str(folder / runs.LOG), _LOG_STEPS),
+            JSONWriter(str(folder / model_folder.LOG), _LOG_STEPS),
             TensorboardXWriter(str(folder / "tensorboard"), _LOG_STEPS),
         ]
 
@@ -51,7 +51,7 @@ class Progress(HookBase):
             writer.close()
 
 
-class Keeper(HookBase):
+class CheckpointHook(HookBase):
     """Validates, keeps the best weights as the model, and saves what `--resume` needs."""
 
     trainer: Trainer
@@ -111,7 +111,7 @@ class Keeper(HookBase):
         if state.is_out_of_patience and state.budget.progress < 1:
             say(f"Stopping early: {state.patience} validations have brought no gain.")
         if state.budget.progress >= 1:
-            (self._folder / runs.CHECKPOINT).unlink(missing_ok=True)
+            (self._folder / model_folder.CHECKPOINT).unlink(missing_ok=True)
         else:
             self._checkpoint()
 

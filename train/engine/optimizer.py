@@ -82,7 +82,7 @@ class Optimizer(torch.optim.Optimizer):
                 }
             )
         super().__init__(groups, {})
-        self.pace = 1.0
+        self.lr_multiplier = 1.0
         """The schedule's present multiple of the learning rates."""
         for group in self.param_groups:
             (weight,) = group["params"]
@@ -124,7 +124,7 @@ class Optimizer(torch.optim.Optimizer):
             )
 
     def _move(self, group: dict[str, Any], update: torch.Tensor, scale: float) -> None:
-        (weight,), rate = group["params"], group["lr"] * self.pace
+        (weight,), rate = group["params"], group["lr"] * self.lr_multiplier
         if group["decay"]:
             weight.mul_(1 - rate * group["decay"])
         if group["relative"]:

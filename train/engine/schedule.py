@@ -8,7 +8,7 @@ _COOL_DOWN = 0.7
 
 
 @dataclass
-class Budget:
+class Schedule:
     """Exactly one of `seconds` and `iterations` is set."""
 
     seconds: float | None
@@ -23,7 +23,7 @@ class Budget:
 class Clock:
     """Spreads what is left of the schedule over what is left of the budget."""
 
-    def __init__(self, budget: Budget, started: float) -> None:
+    def __init__(self, budget: Schedule, started: float) -> None:
         """`started` is the `time.monotonic` at which the command began."""
         self.budget = budget
         self._origin = started - budget.spent
@@ -44,7 +44,7 @@ class Clock:
         return budget.progress + (1 - budget.progress) * lap / (lap + left)
 
 
-def pace(budget: Budget) -> float:
+def lr_multiplier(budget: Schedule) -> float:
     """The multiple of the learning rate: a short ramp, a plateau, and a straight fall to zero."""
     warm = max((budget.step + 1) / 40, budget.progress / (10 * _WARM_UP))
     return min(1, warm, (1 - budget.progress) / _COOL_DOWN)

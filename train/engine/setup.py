@@ -9,44 +9,46 @@ import torch
 from detectron2.config import CfgNode
 from torch import nn
 
-from synth.console import say
-from synth.errors import DecalError
-from synth.images import open_image
-from train import config, runs, weights
-from train.anchors import anchor_shapes, best_possible_recall, fit_anchors, set_anchors
-from train.corpus import Corpus
-from train.loader import stream_mosaics
+from decal.imaging.images import open_image
+from decal.inference import model_folder
+from decal.utils.console import say
+from decal.utils.errors import DecalError
+from train.config import detectron
+from train.config.settings import Options
+from train.data.loader import stream_mosaics
+from train.data.splits import Splits
+from train.evaluation.object_stats import Ranges, measure, usual_ranges
+from train.modeling import weights
+from train.modeling.anchors import anchor_shapes, best_possible_recall, fit_anchors, set_anchors
 from train.modeling.backbone import check_backbone
-from train.network import build_network
-from train.options import Options
-from train.traits import Ranges, measure, usual_ranges
+from train.modeling.network import build_network
 
 _ANCHOR_MOSAICS = 60
 _TRAIT_IMAGES = 50
 _PACE_WHEN_CONTINUING = 0.3
 
 
-def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn.Module]:
+def assemble(options: Options, splits: Splits, device: str) -> tuple[CfgNode, nn.Module]:
     earlier = _earlier_model(options)
     if earlier:
-        cfg = config.read_config(earlier / runs.CONFIG)
+        cfg = detectron.read_config(earlier / model_folder.CONFIG)
         cfg.DECAL.PACE = _PACE_WHEN_CONTINUING
-        if options.arch != "mask_rcnn" and not config.is_architecture(cfg, options.arch):
+        if options.arch != "mask_rcnn" and not detectron.is_architecture(cfg, options.arch):
             raise DecalError(f"'{earlier}' is not {options.arch}. Leave out --arch or --weights.")
     elif options.zoo:
-        cfg = config.zoo_config(options.zoo)
+        cfg = detectron.zoo_config(options.zoo)
     else:
-        cfg = config.light_config(device, options.arch)
+        cfg = detectron.light_config(device, options.arch)
     cfg.SEED, cfg.MODEL.DEVICE = options.seed, device
-    cfg.DATASETS.TRAIN, cfg.DATASETS.TEST = tuple(corpus.train), tuple(corpus.val)
-    cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(config.output_names(cfg, corpus.names))
-    if cfg.MODEL.MASK_ON and not corpus.has_masks:
+    cfg.DATASETS.TRAIN, cfg.DATASETS.TEST = tuple(splits.train), tuple(splits.val)
+    cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(detectron.output_names(cfg, splits.names))
+    if cfg.MODEL.MASK_ON and not splits.has_masks:
         say("The data has boxes alone: training without the mask head.")
-    cfg.MODEL.MASK_ON &= corpus.has_masks and options.arch == "mask_rcnn"
+    cfg.MODEL.MASK_ON &= splits.has_masks and options.arch == "mask_rcnn"
     if options.backbone:
         cfg.DECAL.BACKBONE = options.backbone
-    config.merge(cfg, options.settings)
-    config.check_ranges(cfg)
+    detectron.merge(cfg, options.settings)
+    detectron.check_ranges(cfg)
     if not cfg.DECAL.ZOO:
         _match_input_to_backbone(cfg)
 
@@ -59,7 +61,7 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
         set_anchors(cfg, np.array(given))
     elif not earlier:
         fit_anchors(cfg, boxes_wh)
-        config.merge(cfg, options.settings)  # Sizes and ratios that were given by hand win.
+        detectron.merge(cfg, options.settings)  # Sizes and ratios that were given by hand win.
     shapes = dict.fromkeys(f"{width:.0f}x{height:.0f}" for width, height in anchor_shapes(cfg))
     say(
         f"Anchors {' '.join(shapes)}: "
@@ -69,7 +71,7 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
     torch.manual_seed(options.seed)
     model = build_network(cfg)
     if earlier:
-        weights.load_earlier_model(model, earlier, corpus.names)
+        weights.load_earlier_model(model, earlier, splits.names)
     elif options.weights or cfg.DECAL.ZOO:
         path = Path(options.weights or weights.download_zoo_weights(cfg.DECAL.ZOO)).expanduser()
         weights.load_matching(model, weights.read_weights(path), path)
@@ -78,9 +80,9 @@ def assemble(options: Options, corpus: Corpus, device: str) -> tuple[CfgNode, nn
     return cfg, model
 
 
-def measure_traits(corpus: Corpus) -> Ranges:
+def measure_traits(splits: Splits) -> Ranges:
     """How the training objects look, from a sample of the largest set."""
-    records, objects = max(corpus.train.values(), key=len), []
+    records, objects = max(splits.train.values(), key=len), []
     for record in [record for record in records if record["annotations"]][:_TRAIT_IMAGES]:
         try:
             image = open_image(record["file_name"], enough=480)
@@ -98,9 +100,11 @@ def _earlier_model(options: Options) -> Path | None:
     if options.weights is None:
         return None
     path = Path(options.weights).expanduser()
-    if not (path.is_dir() or (path.name == runs.WEIGHTS and runs.is_model(path.parent))):
+    if not (
+        path.is_dir() or (path.name == model_folder.WEIGHTS and model_folder.is_model(path.parent))
+    ):
         return None
-    return runs.find_model(path)
+    return model_folder.find_model(path)
 
 
 def _match_input_to_backbone(cfg: CfgNode) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import distributed
 
-from train.launch import Request, follow, lead
+from train.engine.launch import Request, follow, lead
 
 
 def _from_leader(value: Any = None) -> Any:
@@ -29,9 +29,9 @@ def train_as_rank(request: Request) -> Path:
             return _from_leader(lead(request, _from_leader))
         for number in (signal.SIGINT, signal.SIGTERM):  # Rank 0 stops them all, once it has saved.
             signal.signal(number, signal.SIG_IGN)
-        briefing = _from_leader()
-        briefing.cfg.MODEL.DEVICE = request.device
-        if not follow(briefing, request.threads):
+        worker_state = _from_leader()
+        worker_state.cfg.MODEL.DEVICE = request.device
+        if not follow(worker_state, request.threads):
             raise KeyboardInterrupt
         return _from_leader()
     finally:

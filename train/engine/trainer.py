@@ -12,13 +12,13 @@ from detectron2.utils.events import EventStorage
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from synth.console import warn
-from synth.errors import DecalError
-from train.budget import Clock, pace
-from train.checkpoint import RunState, Tensors
-from train.loader import Inputs, build_loader
-from train.network import mixed_precision
-from train.optimizer import Optimizer
+from decal.utils.console import warn
+from decal.utils.errors import DecalError
+from train.data.loader import Inputs, build_loader
+from train.engine.checkpoint import RunState, Tensors
+from train.engine.optimizer import Optimizer
+from train.engine.schedule import Clock, lr_multiplier
+from train.modeling.network import mixed_precision
 
 _MOST_RECOVERIES = 3
 _SNAPSHOT_STEPS = 50
@@ -78,9 +78,11 @@ class Trainer(TrainerBase):
 
     def run_step(self) -> None:
         budget = self.state.budget
-        self.optimizer.pace = pace(budget) * self.cfg.DECAL.PACE * self.state.caution
+        self.optimizer.lr_multiplier = (
+            lr_multiplier(budget) * self.cfg.DECAL.PACE * self.state.caution
+        )
         self.storage.put_scalar(
-            "lr", self.cfg.SOLVER.BASE_LR * self.optimizer.pace, smoothing_hint=False
+            "lr", self.cfg.SOLVER.BASE_LR * self.optimizer.lr_multiplier, smoothing_hint=False
         )
         self._backward(next(self._batches))
         # After the gradients are averaged, every process sees the same norm and does the same.

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from synth.dataset import Dataset
-from synth.errors import DecalError, check_number
-from synth.files import PathLike, require_empty
-from synth.workers import usable_cores
-from train.detector import Detector
-from train.options import Anchors, Options, Request, Sources
-from train.requirements import pick_device, require_detectron2
-from train.runs import CHECKPOINT, find_unfinished
-from train.team import helpers
+from decal.data.dataset import Dataset
+from decal.inference.detector import Detector
+from decal.inference.model_folder import CHECKPOINT, find_unfinished
+from decal.utils.errors import DecalError, check_number
+from decal.utils.files import PathLike, require_empty
+from decal.utils.parallel import usable_cores
+from decal.utils.requirements import require_detectron2
+from train.config.device import pick_device
+from train.config.settings import Anchors, Options, Request, Sources
+from train.engine.distributed import helpers
 
 Data = PathLike | Dataset
 
@@ -71,13 +72,13 @@ def finetune_detector(
         started,
     )
     if "TORCHELASTIC_RUN_ID" in os.environ:
-        from train.torchrun import train_as_rank
+        from train.engine.torchrun import train_as_rank
 
         return Detector.load(train_as_rank(request), request.device)
     world = max(n for n in (1, 2, 4) if n <= workers) if request.device == "cpu" else 1
     request.threads = workers // world
     with helpers(world, request.threads) as brief:
-        from train.launch import lead  # This takes seconds, and the helpers do it too.
+        from train.engine.launch import lead  # This takes seconds, and the helpers do it too.
 
         folder = lead(request, brief)
     return Detector.load(folder, request.device)

@@ -7,11 +7,11 @@ from detectron2.config import CfgNode
 from detectron2.data import DatasetCatalog
 from torch import nn
 
-from synth.dataset import Annotation, Sample
-from train.config import output_names
-from train.loader import stream_mosaics
-from train.metrics import Scores, average_precision
-from train.network import TorchNetwork
+from decal.data.dataset import Annotation, Sample
+from train.config.detectron import output_names
+from train.data.loader import stream_mosaics
+from train.evaluation.metrics import Scores, average_precision
+from train.modeling.network import TorchNetwork
 
 _MOSAICS = 20
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from train.analysis import Analysis, Target
-from train.traits import Ranges
+from train.evaluation.analysis import Analysis, Target
+from train.evaluation.object_stats import Ranges
 
 _FEWEST = 3
 # The trait, the end of its range, how to say it, and what to do.

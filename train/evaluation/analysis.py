@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth.dataset import Annotation, Sample
-from train.merge import overlaps
+from decal.data.dataset import Annotation, Sample
+from decal.imaging.boxes import box_iou, share_inside
 
 SIZE_EDGES = (0, 24, 48, 96, 192, 384)
 
 
 @dataclass
-class Claim:
+class MatchedDetection:
     """A detection, and whether it is the first to reach an object of its class at IoU 0.5."""
 
     sample: Sample
@@ -37,19 +37,19 @@ class Analysis:
         self, truth: list[Sample], found: list[list[Annotation]], threshold: float
     ) -> None:
         self.threshold = threshold
-        self.claims: list[Claim] = []
+        self.detections: list[MatchedDetection] = []
         self.targets: list[Target] = []
         for sample, detections in zip(truth, found, strict=True):
             self._match(sample, detections)
-        self.claims.sort(key=lambda claim: -claim.score)
+        self.detections.sort(key=lambda claim: -claim.score)
 
-    def _match(self, sample: Sample, detections: list[Annotation]) -> None:
+    def _match(self, sample: Sample, found: list[Annotation]) -> None:
         targets = [Target(sample, label) for label in sample.annotations if not label.crowd]
         crowds = [label for label in sample.annotations if label.crowd]
         boxes = np.reshape([target.annotation.box_xyxy for target in targets], (-1, 4))
-        for one in sorted(detections, key=lambda a: -(a.score or 0)):
+        for one in sorted(found, key=lambda a: -(a.score or 0)):
             box, score, is_hit = np.array(one.box_xyxy), one.score or 0, False
-            iou = overlaps(box, boxes)[0]
+            iou = box_iou(box, boxes)
             for target in (targets[k] for k in np.argsort(-iou) if iou[k] >= 0.5):
                 if target.annotation.class_index != one.class_index:
                     target.rival = target.rival or one
@@ -57,11 +57,11 @@ class Analysis:
                     target.score, is_hit = score, True
             in_crowd = any(
                 crowd.class_index == one.class_index
-                and overlaps(np.array(crowd.box_xyxy), box[None])[1] >= 0.5
+                and share_inside(box, np.array(crowd.box_xyxy)) >= 0.5
                 for crowd in crowds
             )
             if is_hit or not in_crowd:
-                self.claims.append(Claim(sample, one, score, is_hit))
+                self.detections.append(MatchedDetection(sample, one, score, is_hit))
         self.targets += targets
 
     def is_found(self, target: Target) -> bool:
@@ -73,9 +73,9 @@ class Analysis:
         return sorted((t for t in self.targets if not self.is_found(t)), key=lambda t: t.score)
 
     @property
-    def false_alarms(self) -> list[Claim]:
+    def false_alarms(self) -> list[MatchedDetection]:
         return [
-            claim for claim in self.claims if claim.score >= self.threshold and not claim.is_hit
+            claim for claim in self.detections if claim.score >= self.threshold and not claim.is_hit
         ]
 
     @property
@@ -84,15 +84,15 @@ class Analysis:
 
     @property
     def precision(self) -> float:
-        shown = [claim.is_hit for claim in self.claims if claim.score >= self.threshold]
+        shown = [claim.is_hit for claim in self.detections if claim.score >= self.threshold]
         return sum(shown) / max(1, len(shown))
 
     def curve(self, class_index: int | None = None) -> np.ndarray:
         """Rows of threshold, precision and recall, for one class or for all together."""
-        claims = [c for c in self.claims if class_index in (None, c.annotation.class_index)]
+        detections = [c for c in self.detections if class_index in (None, c.annotation.class_index)]
         total = sum(class_index in (None, t.annotation.class_index) for t in self.targets)
-        hits = np.cumsum([claim.is_hit for claim in claims])
-        scores = [claim.score for claim in claims]
+        hits = np.cumsum([claim.is_hit for claim in detections])
+        scores = [claim.score for claim in detections]
         return np.column_stack([scores, hits / np.arange(1, len(hits) + 1), hits / max(1, total)])
 
     def best_f1(self) -> dict[str, float]:

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from synth.console import progress, say, say_table
-from synth.dataset import Annotation, Dataset, Sample
-from synth.errors import DecalError
-from synth.files import PathLike
-from synth.formats import check_images, load_dataset
-from synth.images import open_image
-from train.advice import advise
-from train.analysis import Analysis
-from train.detector import Detector
-from train.merge import group_boxes
-from train.metrics import Scores, average_precision, first_hits
-from train.report import render_report
-from train.results import METRICS, REPORT, result_folder, write_predictions
-from train.traits import measure
+from decal.data.dataset import Annotation, Dataset, Sample
+from decal.data.formats import check_images, load_dataset
+from decal.imaging.images import open_image
+from decal.inference.box_fusion import group_boxes
+from decal.inference.detector import Detector
+from decal.results.folder import METRICS, REPORT, result_folder, write_predictions
+from decal.utils.console import progress, say, say_table
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike
+from train.evaluation.advice import advise
+from train.evaluation.analysis import Analysis
+from train.evaluation.metrics import Scores, average_precision, first_hits
+from train.evaluation.object_stats import measure
+from train.evaluation.report import render_report
 
 _LOWEST_SCORE = 0.01
 _ANY = "any class"
@@ -85,7 +85,7 @@ def evaluate_detector(
     dataset = load_dataset(dataset, split, usual="val", classes=classes)
     check_images(dataset)
     detector = Detector.load(model, device)
-    any_class = any_class or detector.card.any_class
+    any_class = any_class or detector.info.any_class
     dataset = _in_the_models_classes(dataset, detector.names, any_class)
     truth, names, with_masks = dataset.samples, dataset.names, dataset.has_masks
 
@@ -115,7 +115,7 @@ def evaluate_detector(
             truth,
             found,
             analysis,
-            advise(analysis, names, traits, detector.card.traits),
+            advise(analysis, names, traits, detector.info.traits),
             results.root,
         )
         results.write(METRICS, json.dumps(evaluation.to_json(), indent=2).encode())

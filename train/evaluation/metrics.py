@@ -10,10 +10,10 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from synth.dataset import Annotation, Sample
-from synth.formats.coco import annotation_record
-from synth.outline import polygons_to_rle
-from train.merge import overlaps
+from decal.data.dataset import Annotation, Sample
+from decal.data.formats.coco import annotation_record
+from decal.imaging.boxes import box_iou
+from decal.imaging.polygons import polygons_to_rle
 
 
 @dataclass(frozen=True)
@@ -76,5 +76,5 @@ def average_precision(
 
 def first_hits(labels: Sequence[Annotation], boxes_xyxy: np.ndarray) -> list[float]:
     """For each label but crowds, the row of the first box to reach IoU 0.5 with it, or infinity."""
-    ious = (overlaps(np.array(one.box_xyxy), boxes_xyxy)[0] for one in labels if not one.crowd)
+    ious = (box_iou(np.array(one.box_xyxy), boxes_xyxy) for one in labels if not one.crowd)
     return [min(np.flatnonzero(iou >= 0.5).tolist(), default=np.inf) for iou in ious]

@@ -6,14 +6,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from synth.console import progress, say
-from synth.dataset import Dataset, Sample
-from synth.errors import DecalError
-from synth.files import PathLike
-from synth.formats import coco
-from synth.images import encode_jpeg, encode_png, resize, scaled_size_wh, shrink_to, window_around
-from synth.ledger import replacing
-from train.detector import Detector, list_inputs
+from decal.data.dataset import Dataset, Sample
+from decal.data.formats import coco
+from decal.imaging.images import (
+    encode_jpeg,
+    encode_png,
+    resize,
+    scaled_size_wh,
+    shrink_to,
+    window_around,
+)
+from decal.inference.detector import Detector, list_inputs
+from decal.utils.console import progress, say
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike
+from decal.utils.manifest import replacing
 
 _PER_PHOTO = 6
 _PATCH = 150
@@ -54,9 +61,9 @@ def mine_false_alarms(
         say(f"No false alarms in {len(files)} photos, so there is nothing to save.")
         return root
     made.update(coco.write(Dataset(root, detector.names, patches)))
-    with replacing(root, made) as ledger:
+    with replacing(root, made) as manifest:
         for name, content in made.items():
-            ledger.write(name, content)
+            manifest.write(name, content)
     say(
         f"{len(patches)} false alarms from {len(files)} photos in '{out}'. "
         "Check that none is a real mark."

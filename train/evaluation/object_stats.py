@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from synth.dataset import Box
+from decal.imaging.boxes import Box
 
 Ranges = dict[str, tuple[float, float]]
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from synth.dataset import Annotation, Sample
-from synth.draw import draw
-from synth.images import encode_jpeg, open_image, window_around
+from decal.data.dataset import Annotation, Sample
+from decal.imaging.drawing import draw
+from decal.imaging.images import encode_jpeg, open_image, window_around
 
 if TYPE_CHECKING:
-    from train.evaluation import Evaluation
+    from train.evaluation.evaluator import Evaluation
 
 _GALLERY = 24
 _THUMBNAIL = 176

@@ -2,7 +2,8 @@
 
 import warnings
 
-from train.modeling import backbone, priors, roi_heads, rpn, ssd, yolov3
+from train.modeling import backbone, priors, roi_heads, rpn
+from train.modeling.meta_arch import ssd, yolov3
 
 __all__ = ["backbone", "priors", "roi_heads", "rpn", "ssd", "yolov3"]
 

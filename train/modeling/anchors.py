@@ -5,7 +5,7 @@ from detectron2.config import CfgNode
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import build_anchor_generator
 
-from synth.errors import DecalError
+from decal.utils.errors import DecalError
 
 _PAIRED = "PairedAnchorGenerator"
 _PRIORS_PER_LEVEL = 3

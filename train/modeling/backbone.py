@@ -12,7 +12,7 @@ from detectron2.modeling import BACKBONE_REGISTRY, Backbone
 from torch import nn
 from torch.nn import functional
 
-from synth.errors import DecalError, hint
+from decal.utils.errors import DecalError, hint
 
 PIXELS = "pixels"
 """The name under which the normalised input joins the features, for the mask head."""

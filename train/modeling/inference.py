@@ -11,7 +11,7 @@ from detectron2.modeling import GeneralizedRCNN, ProposalNetwork
 from detectron2.modeling.roi_heads.fast_rcnn import fast_rcnn_inference_single_image
 from detectron2.structures import Boxes, ImageList
 
-from train.modeling.one_stage import OneStage
+from train.modeling.meta_arch.one_stage import OneStage
 from train.modeling.rpn import DenseRPN
 
 Features = dict[str, torch.Tensor]

@@ -9,15 +9,6 @@ POSITIVE_IOU = 0.5
 _FEWEST_POSITIVES = 4
 
 
-def box_iou(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
-    """The IoU of xyxy boxes, broadcast over all but the last axis."""
-    a, b = first.unbind(-1), second.unbind(-1)
-    width = torch.minimum(a[2], b[2]).sub_(torch.maximum(a[0], b[0])).clamp_(min=0)
-    shared = width.mul_(torch.minimum(a[3], b[3]).sub_(torch.maximum(a[1], b[1])).clamp_(min=0))
-    areas = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1])
-    return shared.div_(areas.sub_(shared).clamp_(min=1e-6))
-
-
 def padded_labels(instances: list[Instances]) -> tuple[torch.Tensor, torch.Tensor]:
     """Boxes (images, most, 4) and classes (images, most). Boxes of no size fill the gaps."""
     boxes = pad_sequence([one.gt_boxes.tensor for one in instances], batch_first=True)

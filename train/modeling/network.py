@@ -13,14 +13,19 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from synth.errors import DecalError, brief
-from synth.workers import keep_freed_memory
-from train import runs
-from train.config import read_config
-from train.loader import image_tensor
+from decal.inference import model_folder
+from decal.inference.multiscale import Candidates
+from decal.inference.onnx_network import as_levels
+from decal.utils.errors import DecalError, brief
+from decal.utils.parallel import keep_freed_memory
+from train.config.detectron import read_config
 from train.modeling.inference import Features, Found, look, segment
-from train.onnx_model import as_levels
-from train.pyramid import Candidates
+
+
+def image_tensor(rgb: np.ndarray, cfg: CfgNode) -> torch.Tensor:
+    """(3, height, width) uint8, in the model's colour order."""
+    pixels = rgb[..., ::-1] if cfg.INPUT.FORMAT == "BGR" else rgb
+    return torch.from_numpy(pixels.transpose(2, 0, 1).copy())
 
 
 def build_network(cfg: CfgNode) -> nn.Module:
@@ -46,11 +51,11 @@ def mixed_precision(model: Any) -> Iterator[None]:
 
 def load_network(folder: Path, device: str) -> tuple[CfgNode, nn.Module]:
     keep_freed_memory()
-    cfg = read_config(folder / runs.CONFIG)
+    cfg = read_config(folder / model_folder.CONFIG)
     cfg.MODEL.DEVICE = device
     try:
         model = build_network(cfg)
-        model.load_state_dict(load_file(folder / runs.WEIGHTS))
+        model.load_state_dict(load_file(folder / model_folder.WEIGHTS))
     except (SafetensorError, RuntimeError, KeyError, ValueError, AssertionError) as error:
         raise DecalError(f"The model in '{folder}' is damaged: {brief(error)}.") from None
     return cfg, model.eval()

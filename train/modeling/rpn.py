@@ -12,7 +12,8 @@ from detectron2.structures import Boxes, Instances
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from train.modeling.matching import box_iou, match, padded_labels
+from decal.imaging.boxes import box_iou
+from train.modeling.matching import match, padded_labels
 
 
 @PROPOSAL_GENERATOR_REGISTRY.register()

@@ -10,11 +10,11 @@ import torch
 from detectron2.config import CfgNode
 from torch import nn
 
+from decal.inference.multiscale import Candidates
+from decal.inference.onnx_network import INPUT, OUTPUTS, as_levels, open_session, session_lanes
 from train.modeling.backbone import PIXELS
 from train.modeling.inference import Features, Found, look, segment
-from train.network import TorchNetwork
-from train.onnx_model import INPUT, OUTPUTS, as_levels, open_session, session_lanes
-from train.pyramid import Candidates
+from train.modeling.network import TorchNetwork
 
 Tensors = dict[str, torch.Tensor]
 Axes = dict[int, str]

@@ -15,10 +15,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from synth.console import say
-from synth.errors import DecalError, brief
-from synth.files import atomic
-from train import runs
+from decal.inference import model_folder
+from decal.utils.console import say
+from decal.utils.errors import DecalError, brief
+from decal.utils.files import atomic
 from train.modeling.backbone import build_trunk
 
 Tensors = dict[str, torch.Tensor]
@@ -123,8 +123,8 @@ def load_matching(model: nn.Module, tensors: Tensors, origin: Path) -> None:
 
 def load_earlier_model(model: nn.Module, folder: Path, names: list[str]) -> None:
     """Load a Decal model, moving each class's outputs to where its name is now."""
-    tensors, own = read_weights(folder / runs.WEIGHTS), model.state_dict()
-    before = runs.Card.read(folder).names
+    tensors, own = read_weights(folder / model_folder.WEIGHTS), model.state_dict()
+    before = model_folder.ModelInfo.read(folder).names
     shared = [name for name in names if name in before]
     for key in [k for k in tensors if k in own and any(part in k for part in _PER_CLASS)]:
         background = int("cls_score" in key)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from synth.console import warn
-from synth.dataset import Dataset, Sample, clip_box
-from synth.errors import DecalError, check_choice
-from synth.files import PathLike, existing
-from synth.formats import coco, gtsdb, svhn, voc, yolo
-from synth.formats.parts import SPLIT_NAMES, Part
-from synth.images import image_size_wh
+from decal.data.dataset import Dataset, Sample
+from decal.data.formats import coco, gtsdb, svhn, voc, yolo
+from decal.data.formats.parts import SPLIT_NAMES, Part
+from decal.imaging.boxes import clip_box
+from decal.imaging.images import image_size_wh
+from decal.utils.console import warn
+from decal.utils.errors import DecalError, check_choice
+from decal.utils.files import PathLike, existing
 
 _READERS = (coco, yolo, voc, svhn, gtsdb)
 

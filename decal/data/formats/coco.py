@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import orjson
 
-from synth.dataset import Annotation, Dataset, Sample
-from synth.errors import DecalError
-from synth.formats.locate import ImageFinder
-from synth.formats.parts import Part, split_named_in
-from synth.outline import decode_rle, mask_to_polygons
+from decal.data.dataset import Annotation, Dataset, Sample
+from decal.data.formats.locate import ImageFinder
+from decal.data.formats.parts import Part, split_named_in
+from decal.imaging.polygons import decode_rle, mask_to_polygons
+from decal.utils.errors import DecalError
 
 
 def discover(path: Path) -> list[Part]:

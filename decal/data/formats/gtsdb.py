@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from synth.dataset import Annotation, Dataset, Sample
-from synth.formats.locate import photos_beside, warn_of_absent
-from synth.formats.parts import Part, blaming, numbered_lines
+from decal.data.dataset import Annotation, Dataset, Sample
+from decal.data.formats.locate import photos_beside, warn_of_absent
+from decal.data.formats.parts import Part, blaming, numbered_lines
 
 _SIGNS = """
     speed_limit_20 speed_limit_30 speed_limit_50 speed_limit_60 speed_limit_70 speed_limit_80

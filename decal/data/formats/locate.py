@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from synth.console import warn
-from synth.files import find_files
-from synth.images import IMAGE_SUFFIXES
+from decal.imaging.images import IMAGE_SUFFIXES
+from decal.utils.console import warn
+from decal.utils.files import find_files
 
 
 def _key(name: str) -> str:

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from synth.dataset import Dataset
-from synth.errors import DecalError, brief
+from decal.data.dataset import Dataset
+from decal.utils.errors import DecalError, brief
 
 SPLIT_NAMES = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 

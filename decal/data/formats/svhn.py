@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from synth.dataset import Annotation, Dataset, Sample
-from synth.errors import DecalError, brief
-from synth.formats.locate import photos_beside, warn_of_absent
-from synth.formats.parts import Part, split_named_in
+from decal.data.dataset import Annotation, Dataset, Sample
+from decal.data.formats.locate import photos_beside, warn_of_absent
+from decal.data.formats.parts import Part, split_named_in
+from decal.utils.errors import DecalError, brief
 
 
 def discover(path: Path) -> list[Part]:

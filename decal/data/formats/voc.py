@@ -6,10 +6,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from synth.dataset import Annotation, Dataset, Sample
-from synth.files import find_files
-from synth.formats.locate import ImageFinder
-from synth.formats.parts import Part, blaming, numbered_lines, split_named_in
+from decal.data.dataset import Annotation, Dataset, Sample
+from decal.data.formats.locate import ImageFinder
+from decal.data.formats.parts import Part, blaming, numbered_lines, split_named_in
+from decal.utils.files import find_files
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 

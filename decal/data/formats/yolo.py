@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import yaml
 
-from synth.console import warn
-from synth.dataset import Annotation, Dataset, Sample, corners_of
-from synth.errors import DecalError, brief
-from synth.files import find_files
-from synth.formats.parts import Part, blaming, numbered_lines, split_named_in
-from synth.images import IMAGE_SUFFIXES, image_size_wh
-from synth.outline import join_rings
+from decal.data.dataset import Annotation, Dataset, Sample
+from decal.data.formats.parts import Part, blaming, numbered_lines, split_named_in
+from decal.imaging.boxes import corners_of
+from decal.imaging.images import IMAGE_SUFFIXES, image_size_wh
+from decal.imaging.polygons import join_rings
+from decal.utils.console import warn
+from decal.utils.errors import DecalError, brief
+from decal.utils.files import find_files
 
 
 def discover(path: Path) -> list[Part]:

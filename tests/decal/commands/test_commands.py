@@ -80,7 +80,7 @@ def test_a_wheel_brings_its_marks_recipes_and_configs():
     result = run("synth.generate", "--limit", 2, env=os.environ | {"PYTHONPATH": "site"})
     assert "bundled templates" in result.stdout
     assert len(read_json("generated/annotations.json")["categories"]) == 4
-    assert Path("site/train/configs/light.yaml").exists()
+    assert Path("site/train/config/defaults/light.yaml").exists()
 
 
 def test_make_says_how_to_get_conda():

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from support import SHARED, draw_photo, needs_shared
 
+from decal.data.formats import check_images
+from decal.imaging.polygons import polygons_to_mask
 from synth import DecalError, load_dataset
-from synth.formats import check_images
-from synth.outline import polygons_to_mask
-from train.corpus import load_corpus
-from train.options import Sources
+from train.config.settings import Sources
+from train.data.splits import load_splits
 
 
 def write_coco(path="set/annotations.json", encoding="utf-8", **changes):
@@ -113,9 +113,9 @@ def test_sets_merge_by_class_name():
     first = write_coco("first/annotations.json")
     categories = [{"id": 0, "name": "dog"}, {"id": 1, "name": " eel "}]
     second = write_coco("second/annotations.json", categories=categories)
-    corpus = load_corpus(Sources([first, second]))
-    assert corpus.names == ["cat", "dog", "eel"]
-    assert [r[0]["annotations"][0]["category_id"] for r in corpus.train.values()] == [0, 1]
+    splits = load_splits(Sources([first, second]))
+    assert splits.names == ["cat", "dog", "eel"]
+    assert [r[0]["annotations"][0]["category_id"] for r in splits.train.values()] == [0, 1]
 
 
 @needs_shared

@@ -10,8 +10,8 @@ import yaml
 from PIL import Image
 from support import SHARED, draw_photo, needs_shared, run
 
+from decal.imaging.polygons import polygons_to_mask
 from synth import DecalError, convert_dataset, load_dataset
-from synth.outline import polygons_to_mask
 
 BOX = "<bndbox><xmin>1</xmin><ymin>3</ymin><xmax>10</xmax><ymax>20</ymax></bndbox>"
 OBJECT = "<object><name>{}</name>{}" + BOX + "</object>"

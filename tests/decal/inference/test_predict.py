@@ -9,13 +9,14 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from support import draw_mark, draw_photo, read_json, run, scene_with, visible_files
 
+from decal.data.dataset import Annotation
+from decal.imaging.boxes import box_iou
+from decal.imaging.drawing import draw
+from decal.imaging.polygons import mask_to_polygons
+from decal.inference.box_fusion import fuse_scales
+from decal.inference.detections import Detections
 from synth import load_dataset
-from synth.dataset import Annotation
-from synth.draw import draw
-from synth.outline import mask_to_polygons
 from train import DecalError, Detector, evaluate_detector, predict_files
-from train.detections import Detections
-from train.merge import merge_scales, overlaps
 
 RED, BLUE = draw_mark((220, 30, 30)), draw_mark((30, 60, 220))
 
@@ -43,7 +44,7 @@ def test_marks_of_every_size_are_found_once(detector, size, width, at):
     scene, box = scene_with(RED, size, width, at)
     found = detector.predict(scene, threshold=0.4)
     assert found.names == ["red"]
-    assert overlaps(box, found.boxes_xyxy)[0][0] > 0.6
+    assert box_iou(box, found.boxes_xyxy)[0] > 0.6
     assert found.mask_in_box(0)[0].any()
 
 
@@ -82,7 +83,7 @@ def test_agreement_between_scales_outranks_one_sighting():
         [[0, 0, 80, 80], [1, 1, 81, 81], [2, 0, 80, 82], [200, 0, 280, 80]], np.float32
     )
     scores, levels = np.array([0.8, 0.8, 0.8, 0.99]), np.array([0, 1, 2, 0])
-    merged = merge_scales(boxes, scores, np.zeros(4, int), levels, [1, 0.67, 0.44], (18, 110))
+    merged = fuse_scales(boxes, scores, np.zeros(4, int), levels, [1, 0.67, 0.44], (18, 110))
     assert merged.leaders.tolist() == [0, 3]
 
 

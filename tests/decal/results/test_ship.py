@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 from support import REPOSITORY, WITHOUT_TORCH, draw_mark, draw_photo, read_json, scene_with
 
+from decal.imaging.boxes import box_iou
+from decal.imaging.video import Video, write_video
 from train import DecalError, Detector, export_detector, predict_files
-from train.media import Video, write_video
-from train.merge import overlaps
 
 MARKED = scene_with(draw_mark((220, 30, 30)), (320, 240), 120, (50, 60))[0]
 BLANK = Image.new("RGB", (320, 240), "white")
@@ -96,9 +96,7 @@ def test_the_manuals_model_in_plain_detectron2(project):
     shutil.copytree(project / "runs", "runs")
     MARKED.resize((240, 180)).save("street.jpg")
     instances = run_example("docs/prediction.md", "build_model")["instances"]
-    assert (
-        overlaps(np.array([37, 45, 127, 108]), instances.pred_boxes.tensor.numpy())[0].max() > 0.7
-    )
+    assert box_iou(np.array([37, 45, 127, 108]), instances.pred_boxes.tensor.numpy()).max() > 0.7
 
 
 def test_the_manuals_data_set_in_supervision(small_data):

@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageOps
-from support import SHARED, draw_mark, draw_photo, needs_shared, visible_files
+from support import REPOSITORY, SHARED, draw_mark, draw_photo, needs_shared, visible_files
 
+from decal.imaging.images import image_size_wh, open_image
 from synth import DecalError, generate_dataset
-from synth.images import image_size_wh, open_image
-from synth.templates import load_templates
+from synth.assets.templates import load_templates
 
 PHOTO = draw_photo((60, 40))
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {}</svg>'
 
 
 def alpha_of(path, cutout="auto"):
-    ((art,),) = load_templates(Path(path), 4096, cutout).values()
-    solid = Image.fromarray(art.pixels[..., 3] >= 128)
+    ((artwork,),) = load_templates(Path(path), 4096, cutout).values()
+    solid = Image.fromarray(artwork.pixels[..., 3] >= 128)
     return np.asarray(solid.crop(solid.getbbox()))
 
 
@@ -70,7 +70,7 @@ def test_one_orientation_everywhere(suffix, orientation):
 
 def test_heic():
     """Red on the left and blue on the right, as a phone's HEVC."""
-    pixels = open_image(Path(__file__).with_name("stored") / "flag.heic")
+    pixels = open_image(REPOSITORY / "tests/stored/flag.heic")
     assert pixels.shape == (48, 64, 3)
     assert (pixels[24, 10].argmax(), pixels[24, 54].argmax()) == (0, 2)
 
@@ -116,7 +116,11 @@ def test_classes_come_from_names_in_any_script_and_litter_is_passed_over():
     for name in ["._a.png", ".DS_Store", "Thumbs.db", "notes.txt", "__MACOSX/a.png"]:
         Path("t", name).write_text("litter")
     classes = load_templates(Path("t"), 64)
-    assert {name: len(arts) for name, arts in classes.items()} == {"a": 2, "café": 1, "商標": 1}
+    assert {name: len(artworks) for name, artworks in classes.items()} == {
+        "a": 2,
+        "café": 1,
+        "商標": 1,
+    }
 
 
 def test_margins_and_palettes_change_nothing(inputs):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from support import assert_refused, command, run, signal_and_wait, visible_files, wait_for
 
+from decal.utils.files import locked
 from synth import DecalError, generate_dataset, load_dataset
-from synth.files import locked
 
 OPTIONS = ["--limit", 200, "--size", 160, "--workers", 2]
 

@@ -5,13 +5,13 @@ import pytest
 from PIL import Image, ImageOps
 from support import REPOSITORY, draw_mark
 
+from decal.utils.rng import Rng
 from synth import DecalError, Recipe, generate_dataset, load_recipe, make_glyph_templates
-from synth.chance import Chance
-from synth.decoys import Decoys
-from synth.finish import painted_colour
-from synth.fonts import bundled_fonts
-from synth.job import make_job
+from synth.assets.fonts import bundled_fonts
+from synth.pipeline.job import make_job
+from synth.planning.decoys import Decoys
 from synth.recipe import PRESETS
+from synth.rendering.material import painted_colour
 
 
 def marks_planned(images=40, **options):
@@ -89,7 +89,7 @@ def test_twins_are_never_made_into_each_other(inputs):
     draw_mark(wedge=True).save("templates/right.png")
     ImageOps.mirror(draw_mark(wedge=True)).save("templates/left.png")
     marks = marks_planned(templates="templates")
-    blues = [painted_colour(p.art, g.finish.colours) for p, g in marks if p.class_index == 0]
+    blues = [painted_colour(p.artwork, g.material.colours) for p, g in marks if p.class_index == 0]
     assert len(blues) > 30
     assert all(blue > red for red, _, blue in blues)
     assert not any(is_mirrored(group) for piece, group in marks if piece.class_index in (1, 3))
@@ -100,7 +100,7 @@ def test_own_decoys_are_shown_without_labels(inputs):
     draw_mark(wedge=True).save("rivals/rival.png")
     planner = make_job("templates", decoys="rivals").planner()
     pieces = [p for index in range(5) for g in planner.plan(index).groups for p in g.pieces]
-    assert {piece.class_index for piece in pieces if piece.art.variant == "rival"} == {None}
+    assert {piece.class_index for piece in pieces if piece.artwork.variant == "rival"} == {None}
 
 
 def test_glyphs_are_set_in_rows_on_one_baseline_in_one_font():
@@ -111,7 +111,7 @@ def test_glyphs_are_set_in_rows_on_one_baseline_in_one_font():
     assert max(len(group.pieces) for group in rows) >= 4
     for group in rows:
         letters = [piece for piece in group.pieces if piece.class_index in (2, 3, 4)]
-        assert len({piece.art.variant for piece in letters}) <= 1
+        assert len({piece.artwork.variant for piece in letters}) <= 1
         assert not letters or np.ptp([piece.rect[3] for piece in letters]) < 0.03
 
 
@@ -136,8 +136,8 @@ def test_glyphs_refuse_what_they_cannot_draw():
 
 
 def test_decoy_words_come_near_a_class_name_but_never_spell_it():
-    decoys, chance = Decoys(0, ["Kelvo"], []), Chance(0)
-    words = [decoys.word(chance).lower() for _ in range(2000)]
+    decoys, rng = Decoys(0, ["Kelvo"], []), Rng(0)
+    words = [decoys.word(rng).lower() for _ in range(2000)]
     assert sum(word.startswith("ke") for word in words) > 20
     assert not any("kelv" in word or "elvo" in word for word in words)
 

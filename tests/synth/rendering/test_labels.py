@@ -9,14 +9,14 @@ from PIL import Image
 from pycocotools.coco import COCO
 from support import draw_mark
 
+from decal.imaging.polygons import mask_to_polygons, polygons_to_mask
+from decal.utils.rng import Rng
 from synth import generate_dataset, load_recipe
-from synth.art import Art
-from synth.chance import Chance
-from synth.job import Job
-from synth.outline import mask_to_polygons, polygons_to_mask
+from synth.assets.artwork import Artwork
+from synth.pipeline.job import Job
 from synth.recipe import PRESETS, Geometry
-from synth.render import render
-from synth.warp import Warp, draw_warp
+from synth.rendering.compositing import render
+from synth.rendering.warp import Warp, sample_warp
 
 fractions = st.sampled_from([0, 0.5, 1])
 geometries = st.fixed_dictionaries(
@@ -51,9 +51,9 @@ def test_holes_and_parts_survive():
 
 @given(geometries, st.integers(0, 999), st.floats(20, 300))
 def test_the_warp_clips_nothing(geometry, seed, long_side):
-    art = Art(np.full((60, 100, 4), 255, np.uint8))
-    warp = draw_warp(Chance(seed), Geometry(**geometry), long_side)
-    alpha = warp.apply(art, (-0.5, -0.3, 0.5, 0.3), margin=2)[0][..., 3]
+    artwork = Artwork(np.full((60, 100, 4), 255, np.uint8))
+    warp = sample_warp(Rng(seed), Geometry(**geometry), long_side)
+    alpha = warp.apply(artwork, (-0.5, -0.3, 0.5, 0.3), margin=2)[0][..., 3]
     assert alpha.max() > 200
     assert max(alpha[[0, -1]].max(), alpha[:, [0, -1]].max()) < 128
 
@@ -64,7 +64,7 @@ def test_shrinking_neither_aliases_nor_bleeds_hidden_colour(squeeze):
     stripes[:, 1::2] = (0, 255, 0, 0)
     stripes[:, ::2] = (255, 0, 0, 255)
     warp = Warp(np.diag([37, 37 / squeeze, 1]))
-    layer = warp.apply(Art(stripes), (-0.5, -0.5, 0.5, 0.5), margin=0)[0]
+    layer = warp.apply(Artwork(stripes), (-0.5, -0.5, 0.5, 0.5), margin=0)[0]
     assert np.abs(layer[3:-3, 3:-3, 3].astype(int) - 128).max() < 20
     assert layer[..., 1].max() == 0
 
@@ -80,7 +80,9 @@ def test_labels_follow_the_ink(geometry, lens, cut_off, seed):
             "objects": {"count": [1, 3], "overlap": 0.5, "cut_off": cut_off, "min_visible": 0},
         }
     )
-    job = Job({"a": [Art(np.asarray(draw_mark((255, 0, 255))))]}, [], [], recipe, (320, 240), seed)
+    job = Job(
+        {"a": [Artwork(np.asarray(draw_mark((255, 0, 255))))]}, [], [], recipe, (320, 240), seed
+    )
     scene = job.planner().plan(0)
     scene.backdrop.pixels[:] = 0
     frame = render(scene, recipe.objects)
@@ -93,7 +95,7 @@ def test_any_recipe_gives_the_same_sound_frame_twice(base, geometry, effects, se
     surface = dict.fromkeys(load_recipe().surface.model_dump(), effects)
     recipe = load_recipe({"base": base, "geometry": geometry, "surface": surface})
     shape = np.kron(np.random.default_rng(seed).random((5, 7)) < 0.6, np.ones((9, 9), np.uint8))
-    classes = {"a": [Art.from_coverage(shape * 255, np.array([9.0, 90, 200]))]}
+    classes = {"a": [Artwork.from_coverage(shape * 255, np.array([9.0, 90, 200]))]}
     job = Job(classes, [], [], recipe, (width, 200), seed)
     first, second = (render(job.planner().plan(seed), recipe.objects) for _ in range(2))
     assert np.array_equal(first.image, second.image)

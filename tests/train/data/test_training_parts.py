@@ -12,17 +12,17 @@ from PIL import Image
 from support import draw_mark
 
 from synth import generate_dataset
-from train import budget
-from train.anchors import best_possible_recall, fit_anchors
-from train.config import light_config
-from train.corpus import load_corpus
-from train.loader import stream_mosaics, to_inputs
+from train.config.detectron import light_config
+from train.config.settings import Sources
+from train.data.crop_sampler import load_source
+from train.data.loader import stream_mosaics, to_inputs
+from train.data.splits import load_splits
+from train.engine import schedule as budget
+from train.engine.optimizer import orthogonalised
+from train.modeling.anchors import best_possible_recall, fit_anchors
 from train.modeling.backbone import build_trunk
 from train.modeling.pooling import GatherPooler
 from train.modeling.roi_heads import PatchConv
-from train.optimizer import orthogonalised
-from train.options import Sources
-from train.views import load_source
 
 
 def test_the_gather_pooler_is_roi_align():
@@ -70,14 +70,14 @@ def test_mosaic_targets_lie_on_the_ink_unmirrored_and_with_their_holes(inputs):
     Image.new("RGB", (200, 150)).save("photos/wall.png")
     draw_mark("white").save("templates/mark.png")
     recipe = {"base": "plain", "geometry": {"rotation": 0}, "objects": {"empty": 0.3}}
-    corpus = load_corpus(
+    splits = load_splits(
         Sources([generate_dataset(**inputs | {"size": 480}, limit=9, recipe=recipe)])
     )
-    corpus.register()
-    corpus.register()
-    assert len(corpus.train["decal_train_0"]) == 9
+    splits.register()
+    splits.register()
+    assert len(splits.train["decal_train_0"]) == 9
     cfg, targets, agreement = light_config("cpu"), [], []
-    for mosaic in islice(stream_mosaics(cfg, list(corpus.train)), 6):
+    for mosaic in islice(stream_mosaics(cfg, list(splits.train)), 6):
         instances = to_inputs(mosaic, cfg)["instances"]
         masks = instances.gt_masks.crop_and_resize(instances.gt_boxes.tensor, 28).numpy()
         for box, mask in zip(mosaic.boxes_xyxy, masks, strict=True):
@@ -106,10 +106,10 @@ def test_crowds_are_painted_out_but_not_the_objects_in_them():
 def test_the_schedule_ends_with_the_minutes(monkeypatch):
     now = 8.0  # What starting up has cost.
     monkeypatch.setattr(budget.time, "monotonic", lambda: now)
-    state = budget.Budget(seconds=100, iterations=None)
+    state = budget.Schedule(seconds=100, iterations=None)
     clock, paces = budget.Clock(state, started=0), []
     while state.progress < 1:
-        paces.append(budget.pace(state))
+        paces.append(budget.lr_multiplier(state))
         now += 0.2 if now < 50 else 0.5
         state.progress, state.step = clock.advance(reserve=4), state.step + 1
     assert 95 <= now <= 96

@@ -33,13 +33,13 @@ from train import (
     evaluate_detector,
     export_detector,
     finetune_detector,
-    weights,
 )
-from train.checkpoint import read_checkpoint
-from train.config import zoo_config
-from train.engine import Trainer
-from train.metrics import Scores
-from train.validation import Validator
+from train.config.detectron import zoo_config
+from train.engine.checkpoint import read_checkpoint
+from train.engine.trainer import Trainer
+from train.engine.validation import Validator
+from train.evaluation.metrics import Scores
+from train.modeling import weights
 
 ZOO = "mask_rcnn_R_50_FPN_3x"
 
@@ -203,7 +203,7 @@ def test_running_out_of_memory_halves_the_batch(small_data, monkeypatch, capsys)
 
     monkeypatch.setattr(Trainer, "_losses", cramped)
     settings = TINY | {"SOLVER.IMS_PER_BATCH": 8}
-    assert finetune_detector(small_data, iterations=2, workers=1, settings=settings).card.steps == 2
+    assert finetune_detector(small_data, iterations=2, workers=1, settings=settings).info.steps == 2
     assert sizes == [8, 4, 2, 2]
     assert "batches of 2" in capsys.readouterr().err
 

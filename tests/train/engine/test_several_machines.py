@@ -11,7 +11,7 @@ from pathlib import Path
 from support import TINY_OPTIONS, command, read_json, signal_and_wait, visible_files, wait_for
 
 from synth import generate_dataset
-from train.checkpoint import read_checkpoint
+from train.engine.checkpoint import read_checkpoint
 
 
 def test_dask_gives_the_same_files_though_a_worker_is_killed():

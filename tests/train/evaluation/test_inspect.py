@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from support import draw_mark, read_json, scene_with
 
+from decal.data.dataset import Annotation, Sample
+from decal.imaging.boxes import box_iou
+from decal.imaging.images import open_image
 from synth import generate_dataset, load_dataset, preview_recipe
-from synth.dataset import Annotation, Sample
-from synth.images import open_image
 from train import Detector, browse, evaluate_detector, mine_false_alarms
-from train.advice import advise
-from train.analysis import Analysis
-from train.merge import overlaps
+from train.evaluation.advice import advise
+from train.evaluation.analysis import Analysis
 
 
 def square(left, class_index=0, score=None, side=30):
@@ -90,7 +90,7 @@ def test_proposals_cover_the_mark(detector):
     scene, box = scene_with(draw_mark(), (320, 240), 120, (50, 60))
     proposals = detector.proposals(scene, count=5)
     assert set(proposals.names) == {"proposal"}
-    assert overlaps(box, proposals.boxes_xyxy)[0].max() > 0.6
+    assert box_iou(box, proposals.boxes_xyxy).max() > 0.6
 
 
 def test_a_preview_shows_the_images_to_come_and_writes_nothing():

@@ -7,15 +7,15 @@ from detectron2.structures import Boxes, Instances, PolygonMasks
 from detectron2.utils.events import EventStorage
 from support import TINY, assert_refused, draw_mark, run, scene_with
 
+from decal.data.dataset import Annotation
+from decal.imaging.boxes import box_iou, corners_of
 from synth import DecalError, generate_dataset
-from synth.dataset import Annotation, corners_of
 from train import Detector, evaluate_detector, export_detector, finetune_detector
-from train.anchors import anchor_shapes, fit_anchors
-from train.config import light_config, merge
-from train.merge import overlaps
-from train.metrics import first_hits
-from train.network import TorchNetwork, build_network, mixed_precision
-from train.options import ARCHITECTURES
+from train.config.detectron import light_config, merge
+from train.config.settings import ARCHITECTURES
+from train.evaluation.metrics import first_hits
+from train.modeling.anchors import anchor_shapes, fit_anchors
+from train.modeling.network import TorchNetwork, build_network, mixed_precision
 
 QUICK = {"DECAL.CROP": 192, "DECAL.TILES": 3.5, "DECAL.CHECKS": 1}
 
@@ -50,12 +50,12 @@ def test_it_learns_saves_loads_predicts_and_exports(arch, one_mark):
     scene, box = scene_with(draw_mark(), (333, 251), 110, (50, 60))
     found = detector.predict(scene, 0.1)
     assert found.names[0] == "mark"
-    assert overlaps(box, found.boxes_xyxy)[0][0] > 0.5
+    assert box_iou(box, found.boxes_xyxy)[0] > 0.5
     assert (found.masks is not None) == (arch == "mask_rcnn")
     in_torch = TorchNetwork(detector.network.cfg, detector.network.model)
     for twin in (
         Detector.load(export_detector(detector, out="model.onnx")),
-        Detector(in_torch, detector.card, detector.folder),
+        Detector(in_torch, detector.info, detector.folder),
     ):
         same = twin.predict(scene, 0.1)
         np.testing.assert_allclose(same.extents_xyxy[0], found.extents_xyxy[0], atol=0.1)

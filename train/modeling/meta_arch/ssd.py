@@ -7,8 +7,9 @@ from detectron2.modeling import META_ARCH_REGISTRY
 from detectron2.modeling.box_regression import Box2BoxTransform
 from torch.nn import functional
 
-from train.modeling.matching import box_iou, match
-from train.modeling.one_stage import OneStage, Outputs
+from decal.imaging.boxes import box_iou
+from train.modeling.matching import match
+from train.modeling.meta_arch.one_stage import OneStage, Outputs
 
 _CODER = Box2BoxTransform(weights=(10, 10, 5, 5))
 _NEGATIVES_PER_POSITIVE = 3

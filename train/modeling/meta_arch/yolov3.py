@@ -12,8 +12,9 @@ from detectron2.structures import Boxes, Instances
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from train.modeling.matching import POSITIVE_IOU, box_iou, match
-from train.modeling.one_stage import OneStage, Outputs
+from decal.imaging.boxes import box_iou
+from train.modeling.matching import POSITIVE_IOU, match
+from train.modeling.meta_arch.one_stage import OneStage, Outputs
 
 _ZOOMS = (1.0, 0.82, 1.09, 0.91, 1.18)
 """Multi-scale training. They are taken in turn, so that all processes have equal work."""

@@ -4,11 +4,11 @@ import json
 from importlib.util import find_spec
 from pathlib import Path
 
-from synth.console import say
-from synth.errors import DecalError
-from synth.files import PathLike, write_file
-from train.detector import Detector
-from train.onnx_model import CARD_KEY, OnnxNetwork
+from decal.inference.detector import Detector
+from decal.inference.onnx_network import INFO_KEY, OnnxNetwork
+from decal.utils.console import say
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike, write_file
 
 
 def export_detector(model: PathLike | Detector | None = None, *, out: PathLike) -> Path:
@@ -25,13 +25,13 @@ def export_detector(model: PathLike | Detector | None = None, *, out: PathLike) 
         raise DecalError("Exporting needs another package: run 'pip install onnx'.")
     import onnx
 
-    from train.graphs import whole_graph
-    from train.network import TorchNetwork
+    from train.modeling.network import TorchNetwork
+    from train.modeling.tracing import whole_graph
 
     assert isinstance(detector.network, TorchNetwork)
     graph = onnx.load_from_string(whole_graph(detector.network))
     names = json.dumps(detector.names, ensure_ascii=False)
-    onnx.helper.set_model_props(graph, {"names": names, CARD_KEY: detector.card.model_dump_json()})
+    onnx.helper.set_model_props(graph, {"names": names, INFO_KEY: detector.info.model_dump_json()})
     path.parent.mkdir(parents=True, exist_ok=True)
     write_file(path, graph.SerializeToString())
     say(f"Wrote '{out}'. Give it as --model, or to Detector.load.")

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from PIL import Image, ImageDraw
 
-REPOSITORY = Path(__file__).parents[1]
+REPOSITORY = Path(__file__).parents[2]
 SHARED = REPOSITORY.parent / "shared/data"
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="no ../shared/data beside the checkout"

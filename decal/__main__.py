@@ -1,0 +1,5 @@
+"""`python -m decal` is the `decal` command."""
+
+from decal.commands.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `decal` command, and the subcommands that span several stages."""

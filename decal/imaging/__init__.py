@@ -1,0 +1,1 @@
+"""Pixels and shapes: images, boxes, polygons, camera effects, drawing, video and pages."""

@@ -1,0 +1,1 @@
+"""Searching images with a trained model. It needs NumPy, OpenCV and ONNX Runtime alone."""

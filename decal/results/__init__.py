@@ -1,0 +1,1 @@
+"""What a search writes or shows: pictures, tables, pages and the notebook widget."""

@@ -1,0 +1,1 @@
+"""Plumbing that every stage shares: errors, messages, files, random streams and workers."""

@@ -1,0 +1,9 @@
+from ._shared import Dataset as Dataset
+from ._shared import DecalError as DecalError
+from ._shared import convert_dataset as convert_dataset
+from ._shared import load_dataset as load_dataset
+from .assets.glyph_templates import make_glyph_templates as make_glyph_templates
+from .pipeline.generation import generate_dataset as generate_dataset
+from .pipeline.preview import preview_recipe as preview_recipe
+from .recipe import Recipe as Recipe
+from .recipe import load_recipe as load_recipe

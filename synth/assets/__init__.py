@@ -1,0 +1,1 @@
+"""Artwork: reading it, cutting it out, and making it from fonts or from nothing."""

@@ -1,0 +1,1 @@
+"""Running the generator: jobs, their output folder, and previews."""

@@ -1,0 +1,1 @@
+"""Every random choice in a scene: its background, objects, decoys and camera."""

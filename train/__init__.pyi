@@ -1,0 +1,10 @@
+from ._shared import DecalError as DecalError
+from ._shared import Detections as Detections
+from ._shared import Detector as Detector
+from ._shared import browse as browse
+from ._shared import predict_files as predict_files
+from .engine.exporting import export_detector as export_detector
+from .engine.training import finetune_detector as finetune_detector
+from .evaluation.evaluator import Evaluation as Evaluation
+from .evaluation.evaluator import evaluate_detector as evaluate_detector
+from .evaluation.mining import mine_false_alarms as mine_false_alarms

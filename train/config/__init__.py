@@ -1,0 +1,1 @@
+"""The settings of a training run, and the Detectron2 config that follows from them."""

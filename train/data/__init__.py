@@ -1,0 +1,1 @@
+"""From labelled data sets to batches: splits, crops, mosaics and the loader."""

@@ -1,0 +1,1 @@
+"""Running a training job: the trainer, its hooks, schedule, optimiser and checkpoints."""

@@ -1,0 +1,1 @@
+"""Scoring a model: metrics, error analysis, advice and the report."""

@@ -1,0 +1,1 @@
+"""Whole detectors that Detectron2 doesn't have: SSD and YOLOv3."""
