@@ -15,6 +15,7 @@ from decal.utils.rng import Rng, in_turn
 from synth import recipe
 from synth.planning.decoys import Decoys
 from synth.planning.procedural import Pages, SizeWH, clutter, stock_crop
+from synth.rendering.scene import Backdrop
 
 _MASK_ENDING = ".mask.png"
 _VIEWS_PER_DECODING = 5
@@ -24,14 +25,6 @@ _VIEWS_PER_DECODING = 5
 class Photo:
     path: Path
     mask: Path | None = None
-
-
-@dataclass
-class Backdrop:
-    pixels: np.ndarray
-    allowed: np.ndarray | None = None
-    """Boolean (height, width): where objects may lie. None allows everywhere."""
-    is_page: bool = False
 
 
 def find_photos(root: Path) -> list[Photo]:

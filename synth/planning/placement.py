@@ -9,8 +9,8 @@ import numpy as np
 
 from decal.imaging.boxes import Box
 from decal.utils.rng import Rng
-from synth.planning.backgrounds import Backdrop
 from synth.recipe import Objects
+from synth.rendering.scene import Backdrop
 
 _TRIES = 32
 _STEP = 4

@@ -12,18 +12,15 @@ from synth.assets.artwork import Artwork
 from synth.assets.lookalikes import find_lookalikes
 from synth.planning.backgrounds import Backgrounds
 from synth.planning.camera import sample_camera
+from synth.planning.colours import colour_against, contrast, painted_colour
 from synth.planning.decoys import Decoys, plate_outline, scramble
+from synth.planning.material import sample_material
 from synth.planning.placement import Placer
+from synth.planning.warp import sample_warp
 from synth.recipe import Geometry, Recipe
-from synth.rendering.material import (
-    Material,
-    colour_against,
-    contrast,
-    painted_colour,
-    sample_material,
-)
+from synth.rendering.material import Material
 from synth.rendering.scene import Group, Panel, Piece, Scene
-from synth.rendering.warp import Warp, sample_warp
+from synth.rendering.warp import Warp
 
 _THINNEST = 12
 """Long, thin artwork is enlarged, within the recipe's sizes, until it is this many pixels high."""

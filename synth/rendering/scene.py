@@ -7,9 +7,16 @@ import numpy as np
 from decal.imaging.boxes import Box
 from decal.imaging.camera import CameraParams
 from synth.assets.artwork import Artwork
-from synth.planning.backgrounds import Backdrop
 from synth.rendering.material import Material
 from synth.rendering.warp import Warp
+
+
+@dataclass
+class Backdrop:
+    pixels: np.ndarray
+    allowed: np.ndarray | None = None
+    """Boolean (height, width): where objects may lie. None allows everywhere."""
+    is_page: bool = False
 
 
 @dataclass(frozen=True)

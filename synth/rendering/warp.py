@@ -12,9 +12,7 @@ import cv2
 import numpy as np
 
 from decal.imaging.boxes import Box, corners_of
-from decal.utils.rng import Rng
 from synth.assets.artwork import Artwork
-from synth.recipe import Geometry
 
 _GRID = 4
 """A curved warp is computed every few pixels, and interpolated."""
@@ -104,36 +102,3 @@ def _knots(side: int) -> np.ndarray:
     """The x and y at which a curved warp is computed, over a square and one step around it."""
     steps = np.arange(-1, side // _GRID + 2, dtype=np.float32) * _GRID + (_GRID - 1) / 2
     return np.dstack(np.meshgrid(steps, steps))
-
-
-def sample_warp(rng: Rng, geometry: Geometry, long_side: float) -> Warp:
-    """A random warp about the frame's origin."""
-    degrees = rng.within(geometry.rotation)
-    if geometry.perspective:  # A view from the side tilts an object already, and most hang level.
-        degrees *= rng.random()
-    if rng.happens(geometry.any_angle):
-        degrees += rng.choice([90, -90, rng.within(70), rng.within(70), rng.within(180)])
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-
-    squeeze = 1 - abs(rng.mostly_small(geometry.foreshortening))
-    scale_x, scale_y = (squeeze, 1.0) if rng.happens(0.7) else (1.0, squeeze)
-    if rng.happens(geometry.mirror):
-        scale_x = -scale_x
-    shear_x = rng.within(geometry.shear)
-    shear_y = rng.mostly_small(geometry.perspective)
-    scale_x, scale_y = scale_x * long_side, scale_y * long_side
-    matrix = (
-        ((cos - sin * shear_y) * scale_x, (cos * shear_x - sin) * scale_y, 0),
-        ((sin + cos * shear_y) * scale_x, (sin * shear_x + cos) * scale_y, 0),
-        (rng.within(geometry.perspective), rng.mostly_small(geometry.perspective), 1),
-    )
-
-    wrap, sag, waves = 0.0, 0.0, []
-    if rng.happens(geometry.cylinder):
-        wrap, sag = rng.uniform(0.5, 1.35), rng.within(0.4)
-    for _ in range(2 * rng.happens(geometry.folds)):
-        frequency, heading = rng.uniform(3, 12), rng.within(math.pi)
-        along = frequency * math.cos(heading), frequency * math.sin(heading)
-        shift = rng.within(0.2 / frequency), rng.within(0.2 / frequency)
-        waves.append((*along, rng.within(math.pi), *shift))
-    return Warp(matrix, wrap, sag, tuple(waves))

@@ -1,0 +1,30 @@
+"""Chooses colours that can be told apart."""
+
+from operator import mul
+
+import numpy as np
+
+from decal.imaging.images import LUMA
+from decal.utils.rng import Rng
+from synth.assets.artwork import Artwork
+
+
+def painted_colour(artwork: Artwork, colours: np.ndarray) -> np.ndarray:
+    """The artwork's mean colour under a finish's `colours`."""
+    own = [*artwork.mean_colour.tolist(), 1]
+    return np.array([min(max(sum(map(mul, row, own)), 0.0), 255.0) for row in colours.tolist()])
+
+
+def contrast(first: np.ndarray, second: np.ndarray) -> float:
+    """How well two colours are told apart, 0-1. JPEG and the eye both favour brightness."""
+    difference = (first - second).tolist()
+    brightness = sum(map(mul, difference, LUMA.tolist()))
+    return max(abs(brightness), max(map(abs, difference)) / 2.5) / 255
+
+
+def colour_against(rng: Rng, other: np.ndarray, least: float) -> np.ndarray:
+    """A random colour that stands out from `other`."""
+    for _ in range(20):
+        if contrast(colour := rng.colour(), other) >= least:
+            return colour
+    return np.full(3, 0.0 if other @ LUMA > 128 else 255.0)
