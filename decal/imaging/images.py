@@ -3,23 +3,27 @@
 import io
 import math
 import os
+import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import imagecodecs
 import numpy as np
 import pi_heif
 import pillow_avif  # noqa: F401  conda-forge's Pillow has no AVIF of its own.
-from PIL import ExifTags, Image, ImageCms, ImageOps
+import simplejpeg
+from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin
 
-from decal.utils.errors import DecalError
+from decal.utils.errors import DecalError, brief
 from decal.utils.files import PathLike
 
-ImageLike = PathLike | Image.Image | np.ndarray
+ImageFile = PathLike | bytes | bytearray | memoryview | BinaryIO
+ImageLike = ImageFile | Image.Image | np.ndarray
 
 LUMA = np.array([0.299, 0.587, 0.114])
 """The weights of red, green and blue in brightness."""
@@ -45,39 +49,83 @@ _FORMAT_SUFFIXES = {
     "TGA": ".tga",
 }
 IMAGE_SUFFIXES = frozenset(" ".join(_FORMAT_SUFFIXES.values()).split())
+_PAGED_FORMATS = ("TIFF", "GIF", "PNG", "WEBP", "AVIF", "HEIF")
+_THUMBNAIL_OR_MASK = 0b101  # Bits of a TIFF page's NewSubfileType.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    LookupError,
+    TypeError,
+    struct.error,
+)
+"""What Pillow's readers raise for a damaged file."""
 
 pi_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a phone's 200 megapixels.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Pillow warns of damaged metadata, which no pixel depends on. `warnings.catch_warnings` would
+# be narrower, but isn't safe in threads.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.\w+ImagePlugin")
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 @contextmanager
-def _opened(path: PathLike) -> Iterator[Image.Image]:
+def _binary(source: ImageFile) -> Iterator[BinaryIO]:
+    """The encoded bytes as a file that can seek. A caller's own file is left open."""
+    if isinstance(source, str | os.PathLike):
+        with Path(source).open("rb") as file:
+            yield file
+    elif isinstance(source, bytes | bytearray | memoryview):
+        yield io.BytesIO(source)
+    elif isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
+        raise DecalError(
+            "Expected a path, bytes, a binary file, a PIL image or an array, "
+            f"not {type(source).__name__}."
+        )
+    elif hasattr(source, "seekable") and source.seekable():
+        source.seek(0)
+        yield source
+    else:
+        yield io.BytesIO(source.read())
+
+
+@contextmanager
+def _opened(source: ImageFile) -> Iterator[tuple[Image.Image, BinaryIO]]:
+    """The image with only its header read, and its file. Failures become a `DecalError`."""
+    path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    name = f"'{path}'" if isinstance(path, str | os.PathLike) else "the given data"
     try:
-        with warnings.catch_warnings(action="ignore"), Path(path).open("rb") as file:
+        with _binary(source) as file:
             image = Image.open(file, formats=list(_FORMAT_SUFFIXES))
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
+            _check_size(image)
+            yield image, file
     except Image.DecompressionBombError:
-        raise DecalError(f"'{path}' is over {MAX_PIXELS // 10**6} megapixels.") from None
+        raise DecalError(f"The image in {name} is over {MAX_PIXELS // 10**6} megapixels.") from None
     except Image.UnidentifiedImageError:
-        raise DecalError(f"Cannot read '{path}': it is not an image.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise DecalError(f"Cannot read '{path}': {reason}.") from None
+        raise DecalError(f"Cannot read {name}: it is not an image.") from None
+    except _DAMAGE as error:
+        reason = getattr(error, "strerror", None) or brief(error)
+        raise DecalError(f"Cannot read {name}: {reason}.") from None
 
 
-def image_size_wh(path: PathLike) -> tuple[int, int]:
-    """The size that `open_image` gives, from the header alone."""
-    with _opened(path) as image:
+def _check_size(image: Image.Image) -> None:
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+
+
+def image_size_wh(path: ImageFile) -> tuple[int, int]:
+    """The (width, height) in pixels that `open_image` gives for `path`, from the header alone."""
+    with _opened(path) as (image, _):
         turned = image.format != "TIFF" and _orientation(image) > 4  # TIFF reports it upright.
         return (image.height, image.width) if turned else image.size
 
 
 def is_plainly_stored(path: Path) -> bool:
     """Whether every tool reads this file as Decal does: JPEG or PNG, by that name, and upright."""
-    with _opened(path) as image:
+    with _opened(path) as (image, _):
         suffixes = {"JPEG": (".jpg", ".jpeg"), "PNG": (".png",)}.get(str(image.format), ())
         return path.suffix.lower() in suffixes and _orientation(image) == 1
 
@@ -88,10 +136,15 @@ def _orientation(image: Image.Image) -> int:
 
 
 def open_image(source: ImageLike, *, alpha: bool = False, enough: int | None = None) -> np.ndarray:
-    """Read a path, a PIL image or an RGB array as uint8 (height, width, 3).
+    """Read an image, or the first frame of one, upright and in sRGB.
 
-    With `alpha` the result is straight RGBA; without, transparency is laid on white. A JPEG may
-    be decoded reduced as long as its short side keeps `enough` pixels.
+    Args:
+        source: A path, encoded bytes, an open binary file, a PIL image or an RGB array.
+        alpha: Keep transparency, as straight RGBA. Otherwise the image is laid on white.
+        enough: A JPEG may be decoded reduced, as long as its short side keeps this many pixels.
+
+    Returns:
+        uint8 (height, width, 3), or (height, width, 4) with `alpha`.
     """
     if isinstance(source, np.ndarray):
         if source.dtype == np.uint8 and source.shape[2:] == (3 + alpha,) and source.size:
@@ -99,13 +152,74 @@ def open_image(source: ImageLike, *, alpha: bool = False, enough: int | None = N
         source = _from_array(source)
     if isinstance(source, Image.Image):
         return _pixels(ImageOps.exif_transpose(source), alpha)
-    if not isinstance(source, str | os.PathLike):
-        raise DecalError(f"Expected a path, a PIL image or an array, not {type(source).__name__}.")
-    with _opened(source) as image:
-        if enough:
-            image.draft(None, (enough, enough))
-        ImageOps.exif_transpose(image, in_place=True)
-        return _pixels(image, alpha)
+    with _opened(source) as (image, file):
+        return _pixels(_decode(image, file, enough), alpha)
+
+
+def frame_count(source: ImageLike) -> int:
+    """How many frames `image_frames` yields for `source`. No pixels are decoded."""
+    if isinstance(source, np.ndarray | Image.Image):
+        return 1
+    with _opened(source) as (image, _):
+        return len(_frame_indices(image))
+
+
+def image_frames(source: ImageLike) -> Iterator[np.ndarray]:
+    """Yield every page of a TIFF or frame of an animation, and any other image once.
+
+    Thumbnails, a photo's previews and an icon's other sizes aren't frames.
+
+    Args:
+        source: As for `open_image`. A PIL image counts as its current frame.
+
+    Yields:
+        uint8 RGB (height, width, 3).
+    """
+    if isinstance(source, np.ndarray | Image.Image):
+        yield open_image(source)
+        return
+    with _opened(source) as (image, file):
+        if image.format not in _PAGED_FORMATS:
+            yield _pixels(_decode(image, file), alpha=False)
+            return
+        for index in _frame_indices(image):
+            image.seek(index)
+            _check_size(image)
+            yield _pixels(ImageOps.exif_transpose(image), alpha=False)
+
+
+def _frame_indices(image: Image.Image) -> Sequence[int]:
+    count = getattr(image, "n_frames", 1) if image.format in _PAGED_FORMATS else 1
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        return range(count)
+    pages = []
+    for index in range(count):
+        image.seek(index)
+        if not image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & _THUMBNAIL_OR_MASK:
+            pages.append(index)
+    return pages or [0]
+
+
+def _decode(image: Image.Image, file: BinaryIO, enough: int | None = None) -> Image.Image:
+    """Load the pixels and turn them upright. A JPEG may lack its end marker, but no data."""
+    if enough:
+        image.draft(None, (enough, enough))
+    try:
+        image.load()
+    except OSError:
+        if image.format not in ("JPEG", "MPO"):
+            raise
+        file.seek(0)
+        ended = file.read() + b"\xff\xd9"
+        # Pillow would fill missing blocks with grey. This decoder raises ValueError for them.
+        colours = "CMYK" if image.mode == "CMYK" else "GRAY"
+        try:
+            simplejpeg.decode_jpeg(ended, colours, min_height=1, min_width=1, strict=True)
+        except ValueError:
+            raise OSError("the file is truncated or damaged") from None
+        image = Image.open(io.BytesIO(ended), formats=["JPEG"])
+    ImageOps.exif_transpose(image, in_place=True)
+    return image
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
