@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
+from decal.data.class_names import match_names
 from decal.imaging.boxes import Box
 from decal.imaging.drawing import contact_sheet, draw
 from decal.imaging.images import encode_jpeg, open_image
 
 SHEET_IMAGES = 12
+Review = Literal["accepted", "rejected"]
 
 
 @dataclass(slots=True)
@@ -26,20 +29,39 @@ class Annotation:
     crowd: bool = False
     """A crowd, or an object marked difficult: neither trained on nor scored."""
     score: float | None = None
+    review: Review | None = None
+    """A person's judgement of a detection, if it has had one."""
 
 
 @dataclass(slots=True)
 class Sample:
+    """One image, page or video frame, with its objects."""
+
     path: Path
     size_wh: tuple[int, int]
     annotations: list[Annotation] = field(default_factory=list)
     split: str | None = None
     page: int | None = None
     """Counted from 1, where `path` is a document."""
+    time: float | None = None
+    """In seconds, where `path` is a video."""
 
 
 class Dataset:
-    """Labelled images. It serves wherever its path does, and draws itself in a notebook."""
+    """Labelled images. It serves wherever its path does, and draws itself in a notebook.
+
+    Args:
+        path: The folder or annotation file.
+        names: The classes, in the order of `Annotation.class_index`.
+        samples: The images, or a function that is called when they are first needed.
+        synthetic: Whether the generator made the images.
+        predicted: Whether the annotations are a model's detections, reviewed or not.
+        threshold: The score from which that model's detections count, where it is known.
+            Evaluation also stores those below it.
+
+    Example:
+        `load_dataset("generated").samples[0].annotations[0].box_xyxy`
+    """
 
     def __init__(
         self,
@@ -47,11 +69,15 @@ class Dataset:
         names: list[str],
         samples: list[Sample] | Callable[[], list[Sample]],
         synthetic: bool = False,
+        *,
+        predicted: bool = False,
+        threshold: float | None = None,
     ) -> None:
-        """`samples` may be a function, which is called when they are first needed."""
         self.path = path
         self.names = names
         self.synthetic = synthetic
+        self.predicted = predicted
+        self.threshold = threshold
         self._samples = samples
 
     @cached_property
@@ -62,11 +88,36 @@ class Dataset:
     def has_masks(self) -> bool:
         return any(a.polygons and not a.crowd for s in self.samples for a in s.annotations)
 
+    @property
+    def reviewed(self) -> bool:
+        """Whether a person has judged some annotations. The rest of each image is then unknown."""
+        return any(a.review for s in self.samples for a in s.annotations)
+
+    @property
+    def unreviewed(self) -> bool:
+        """Whether it holds only a model's guesses, which are no labels to train or score on."""
+        return self.predicted and not self.reviewed
+
+    def with_samples(self, samples: list[Sample], names: list[str] | None = None) -> "Dataset":
+        """A data set of the same origin with other `samples`, and other `names` if given."""
+        return Dataset(
+            self.path,
+            self.names if names is None else names,
+            samples,
+            self.synthetic,
+            predicted=self.predicted,
+            threshold=self.threshold,
+        )
+
     def renumbered(self, names: list[str]) -> "Dataset":
-        """The same images with their classes numbered as `names`, less the objects of any other."""
+        """The same images with their classes numbered as `names`, less the objects of any other.
+
+        Classes are matched by `match_names`, so `DHL` becomes a model's `dhl`.
+        """
         if names == self.names:
             return self
-        index_of = {own: names.index(name) for own, name in enumerate(self.names) if name in names}
+        matches = enumerate(match_names(self.names, names))
+        index_of = {own: index for own, index in matches if index is not None}
         samples = [
             replace(
                 sample,
@@ -78,7 +129,7 @@ class Dataset:
             )
             for sample in self.samples
         ]
-        return Dataset(self.path, names, samples, self.synthetic)
+        return self.with_samples(samples, names)
 
     @property
     def labelled_names(self) -> set[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from decal.data.class_names import select_names
 from decal.data.dataset import Dataset, Sample
 from decal.data.formats import coco, gtsdb, svhn, voc, yolo
 from decal.data.formats.parts import SPLIT_NAMES, Part
@@ -40,15 +41,6 @@ def load_dataset(
         dataset.path = path
         _clean(dataset)
     return dataset.renumbered(select_names(dataset.names, classes))
-
-
-def select_names(names: list[str], classes: str | Sequence[str] | None) -> list[str]:
-    """Each name once: all of them, or those in `classes`, which may be separated by commas."""
-    if isinstance(classes, str):
-        classes = [unicodedata.normalize("NFC", name.strip()) for name in classes.split(",")]
-    for name in classes or []:
-        check_choice("class", name, names)
-    return list(dict.fromkeys(classes or names))
 
 
 def _discover(path: Path) -> list[Part]:

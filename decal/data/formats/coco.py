@@ -16,6 +16,8 @@ from decal.data.formats.parts import Part, split_named_in
 from decal.imaging.polygons import decode_rle, mask_to_polygons
 from decal.utils.errors import DecalError
 
+DESCRIPTION = "Made with Decal"
+
 
 def discover(path: Path) -> list[Part]:
     files = (
@@ -130,7 +132,8 @@ def annotation_record(annotation: Annotation, image_id: int) -> dict[str, Any]:
         "iscrowd": int(annotation.crowd),
         "segmentation": [polygon.ravel() for polygon in annotation.polygons],
     }
-    return record if annotation.score is None else {**record, "score": annotation.score}
+    optional = {"score": annotation.score, "review": annotation.review}
+    return record | {key: value for key, value in optional.items() if value is not None}
 
 
 def encode_annotation(annotation: Annotation, image_id: int) -> bytes:
@@ -143,42 +146,67 @@ def class_index_of(encoded: bytes) -> int:
 
 
 def stream(
+    names: list[str], images: Iterable[Sample], annotations: Iterable[bytes], info: dict[str, Any]
+) -> Iterator[bytes]:
+    return encode_records(names, images, map(orjson.loads, annotations), info)
+
+
+def encode_records(
     names: list[str],
     images: Iterable[Sample],
-    annotations: Iterable[bytes],
+    records: Iterable[dict[str, Any]],
     info: dict[str, Any],
 ) -> Iterator[bytes]:
-    """A COCO file in pieces, from encoded labels. Paths are written as they are."""
+    """A COCO file in pieces, one record a line, so that it is never all in memory.
+
+    Args:
+        names: The classes, which get ids from 1.
+        images: They get ids from 1. Their paths are written as they are, and no annotations.
+        records: Annotations as `annotation_record` gives them, which get ids from 1.
+        info: Further entries for the file's `info`.
+    """
     categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
-    head = {
-        "info": {"description": "Made with Decal", **info},
-        "licenses": [],
-        "categories": categories,
-    }
-    yield json.dumps(head)[:-1].encode() + b', "images": ['
-    for number, sample in enumerate(images, 1):
-        width, height = sample.size_wh
-        image = {
-            "id": number,
-            "file_name": sample.path.as_posix(),
-            "width": width,
-            "height": height,
-        }
-        image |= {"page": sample.page} if sample.page else {}
-        yield b"%s\n%s" % (b"," * (number > 1), json.dumps(image).encode())
+    yield b'{"info": %s, "licenses": [], "categories": %s, "images": [' % (
+        json.dumps({"description": DESCRIPTION, **info}).encode(),
+        json.dumps(categories).encode(),
+    )
+    yield from _lines(
+        json.dumps(_image_record(sample, number)).encode()
+        for number, sample in enumerate(images, 1)
+    )
     yield b'\n], "annotations": ['
-    for number, encoded in enumerate(annotations, 1):
-        yield b'%s\n{"id":%d,%s' % (b"," * (number > 1), number, encoded[1:])
+    yield from _lines(
+        orjson.dumps({"id": number, **record}, option=orjson.OPT_SERIALIZE_NUMPY)
+        for number, record in enumerate(records, 1)
+    )
     yield b"\n]}\n"
 
 
-def encode(dataset: Dataset) -> Iterator[bytes]:
-    annotations = (
-        encode_annotation(annotation, image_id)
+def _image_record(sample: Sample, image_id: int) -> dict[str, Any]:
+    width, height = sample.size_wh
+    record = {"id": image_id, "file_name": sample.path.as_posix(), "width": width, "height": height}
+    optional = {"page": sample.page, "time": sample.time}
+    return record | {key: value for key, value in optional.items() if value is not None}
+
+
+def _lines(records: Iterable[bytes]) -> Iterator[bytes]:
+    separator = b"\n"
+    for record in records:
+        yield separator + record
+        separator = b",\n"
+
+
+def encode(dataset: Dataset, **info: Any) -> Iterator[bytes]:
+    """A whole data set as a COCO file, in pieces. `info` adds to the file's own."""
+    records = (
+        annotation_record(annotation, image_id)
         for image_id, sample in enumerate(dataset.samples, 1)
         for annotation in sample.annotations
     )
-    return stream(dataset.names, dataset.samples, annotations, {"synthetic": dataset.synthetic})
+    info = {"synthetic": dataset.synthetic, **info}
+    if dataset.predicted:
+        info |= {"predictions": True, "threshold": dataset.threshold}
+    return encode_records(dataset.names, dataset.samples, records, info)
 
 
 def image_folder(sample: Sample) -> str:
