@@ -12,6 +12,20 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    """A count with its noun: "1 image", "2 images", "2 classes".
+
+    Args:
+        count: How many there are.
+        noun: The singular.
+        nouns: The plural, where adding "s" or "es" doesn't make it.
+    """
+    if count == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith(("s", "x", "ch", "sh")) else "s"
+    return f"{count} {nouns or noun + ending}"
+
+
 def say(message: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"  # A console may lack a class name's script.
     tqdm.write(printable(message).encode(encoding, "backslashreplace").decode(encoding))

@@ -12,6 +12,7 @@ from decal.utils.errors import DecalError
 
 PathLike = str | os.PathLike[str]
 _LITTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_DEVICE = re.compile(r"(?i)^(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(?:COM|LPT)[0-9¹²³])(?= *(?:\.|$))")
 
 
 def existing(path: PathLike, what: str) -> Path:
@@ -116,6 +117,8 @@ class Stems:
     def claim(self, wanted: str) -> str:
         safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", wanted) or "_"
         safe = safe.encode(errors="replace")[:200].decode(errors="ignore")
+        # Windows drops a trailing dot or space, and takes CON or con.txt for a device.
+        safe = re.sub(r"[. ]$", "_", _DEVICE.sub(r"\1_", safe))
         stem, number = safe, 1
         while stem.casefold() in self._taken:
             number += 1

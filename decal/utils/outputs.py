@@ -1,0 +1,325 @@
+"""The guard on every command's output.
+
+A command replaces only its own unchanged files, only once the new ones are whole, and never an
+input. `output_folder`, `output_file` and `run_folder` apply that to the three kinds of output.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike, locked, write_file
+from decal.utils.manifest import (
+    MANIFEST,
+    STATE,
+    UNFINISHED,
+    Record,
+    digest_of,
+    finished_record,
+    journals,
+    read_state,
+    written_by,
+)
+from decal.utils.overlap import identity, refuse_other_owner, refuse_overlap
+from decal.utils.staging import STAGED, Writer, discard_staging, not_ours, remove, swap
+
+__all__ = ["Output", "is_unfinished", "output_file", "output_folder", "run_folder", "written_by"]
+
+
+class Output(Writer):
+    """One run's hold on its folder. The new output is what the run writes, reuses or keeps.
+
+    Attributes:
+        earlier: The names of the files that the last finished run left.
+    """
+
+    def __init__(self, root: Path, earlier: Record, job: str | None) -> None:
+        # With nothing to protect, a long job writes in place, where the user can watch it.
+        self.earlier = earlier.present()
+        in_place = job is not None and not any(name[0] != "." for name in self.earlier)
+        super().__init__(root, root if in_place else root / STAGED, uuid4().hex)
+        self._earlier = earlier
+        self._job = job
+        self._pieces = Record(self.work)
+        self._kept: dict[str, set[str]] = {}
+        self._growing: dict[str, Any] = {}
+        self._folded = {name.casefold(): name for name in self.earlier}
+
+    def for_workers(self) -> Writer:
+        """A small picklable writer, for names that `output_folder` was given."""
+        return Writer(self.root.absolute(), self.work.absolute(), self.run)
+
+    def is_free(self, name: str) -> bool:
+        """Whether the run may write `name`: no file of the user's is in its way."""
+        path = self.root / name
+        if not os.path.lexists(path):
+            return True
+        if self.work == self.root and self._pieces.is_unchanged(name):
+            return True
+        twin = self._folded.get(name.casefold())  # On some disks, A.jpg is a.jpg.
+        return twin is not None and identity(self.root / twin) == identity(path)
+
+    def find(self, name: str) -> Path | None:
+        """Where a stopped or finished run of the same job left this file whole, if one did."""
+        if name in self._pieces.digests and (self.work / name).is_file():
+            return self.work / name
+        same_job = self._job is not None and self._job == self._earlier.job
+        if same_job and name in self._earlier.digests and (self.root / name).is_file():
+            return self.root / name
+        return None
+
+    def reuse(self, name: str) -> Path | None:
+        """Like `find`, and the file becomes part of the new output."""
+        if path := self.find(name):
+            is_piece = path == self.work / name and name in self._pieces.digests
+            self._kept[name] = (self._pieces if is_piece else self._earlier).digests[name]
+        return path
+
+    def keep(self, name: str) -> None:
+        """Carry one of `earlier` over into the new output, whichever job made it."""
+        self._kept[name] = self._earlier.digests[name]
+
+    def append(self, name: str, content: bytes) -> None:
+        """Add to a file that grows during the run. Each run starts it anew."""
+        if name not in self._growing:
+            self.write(name, content)
+            self._growing[name] = hashlib.sha256(content)
+            return
+        self._growing[name].update(content)
+        self._note(name, self._growing[name].hexdigest())
+        with (self.work / name).open("ab") as file:
+            size = file.tell()
+            try:
+                file.write(content)
+                file.flush()
+            except OSError:  # Half a row would make the file look edited.
+                os.truncate(self.work / name, size)
+                raise
+
+    def _check(self, name: str, digest: str) -> None:
+        if not self.is_free(name):
+            raise not_ours(self.root / name, name in self._pieces.digests)
+        if not (self.root / name).parent.resolve().is_relative_to(self.root.resolve()):
+            raise DecalError(f"'{self.root / name}' leads out of --out. Remove the link.")
+
+    def _note(self, name: str, digest: str) -> None:
+        super()._note(name, digest)
+        self._pieces.digests.setdefault(name, set()).add(digest)
+
+    def _start(self, command: str) -> None:
+        """Take over the pieces of a stopped run of the same job, and clear away any other's."""
+        state = {"command": command, "job": self._job, "in_place": self.work == self.root}
+        stopped = read_state(self.root)
+        pieces = Record(self.root if stopped.get("in_place") else self.root / STAGED)
+        pieces.read(*journals(self.root))
+        visible = pieces.present() if stopped.get("in_place") else []
+        _refuse_edited(pieces, visible)
+        if stopped == state and self._job is not None:
+            self._pieces = pieces
+            return
+        remove(self.root, visible)
+        discard_staging(self.root)
+        (self.root / UNFINISHED).mkdir(exist_ok=True)
+        write_file(self.root / STATE, json.dumps(state))
+
+    def _finish(self, command: str, spare: Collection[str]) -> None:
+        new = Record(self.root, command, self._job, dict(self._kept))
+        new.digests |= {name: self._earlier.digests[name] for name in spare if name in self.earlier}
+        for name, digests in Record(self.work).read(*journals(self.root, self.run)).digests.items():
+            new.digests[name] = digests if len(digests) == 1 else {digest_of(self.work / name)}
+        swap(self.root, new, spare)
+
+
+@contextmanager
+def output_folder(
+    out: PathLike,
+    command: str,
+    inputs: Iterable[PathLike] = (),
+    *,
+    reads: Iterable[Path] = (),
+    names: Iterable[str] = (),
+    job: str | None = None,
+    spare: Collection[str] = (),
+    adopt: Callable[[Path], Iterable[str]] | None = None,
+) -> Iterator[Output]:
+    """Hold the folder `out`. When the block ends well, its files replace the earlier run's.
+
+    Args:
+        out: The folder, which is created if need be.
+        command: The subcommand's name, such as "convert".
+        inputs: The files and folders that the user named. `out` may not be or hold any.
+        reads: Other files that the run reads. They may lie in `out`, but not be earlier output.
+        names: Files that the run will write, so that a clash is refused before the work is done.
+        job: Makes the run resumable. It must differ whenever the settings give other files.
+        spare: Names in `out` to leave as they are, edited or not.
+        adopt: Given the folder, lists the command's files that the first release didn't record.
+
+    Example:
+        with output_folder("yolo", "convert", [dataset]) as output:
+            output.write("data.yaml", text)
+    """
+    root = Path(out).expanduser()
+    refuse_overlap(root, inputs)
+    refuse_other_owner(root, command)
+    with _held(root):
+        if "swap" in (state := read_state(root)):
+            digests = {name: set(values) for name, values in state["swap"].items()}
+            swap(root, Record(root, state["command"], state["job"], digests), state["spare"])
+        refuse_other_owner(root, command)
+        earlier = finished_record(root)
+        if adopt and earlier.job is None and (adopted := list(adopt(root))):
+            earlier.digests |= {name: {digest_of(root / name)} for name in adopted}
+            earlier.command, earlier.job = command, "adopted"
+            earlier.save(root / MANIFEST)
+        output = Output(root, earlier, job)
+        replaceable = [name for name in output.earlier if name not in spare]
+        _refuse_edited(earlier, replaceable)
+        _refuse_reading(root, replaceable + Record(root).read(*journals(root)).present(), reads)
+        output._start(command)
+        try:
+            for name in names:
+                if name not in spare and not output.is_free(name):
+                    raise not_ours(root / name)
+            yield output
+            output._finish(command, spare)
+        except BaseException:
+            resumable = job is not None and journals(root)
+            if not resumable and "swap" not in read_state(root):
+                discard_staging(root)
+            raise
+
+
+@contextmanager
+def output_file(
+    out: PathLike,
+    command: str,
+    inputs: Iterable[PathLike] = (),
+    *,
+    adopt: Callable[[Path], bool] | None = None,
+) -> Iterator[Path]:
+    """Yield a scratch path. When the block ends well, that file becomes `out`.
+
+    Its digest is kept beside it, in the hidden file `.NAME.written`.
+
+    Args:
+        out: The file to write.
+        command: The subcommand's name, such as "export".
+        inputs: The files and folders that are read. `out` may be none of them.
+        adopt: Tells whether a file with no record is one that the first release wrote.
+    """
+    path = Path(out).expanduser()
+    if path.is_dir():
+        raise DecalError(f"--out '{out}' is a folder. Give a file's name.")
+    refuse_overlap(path, inputs)
+    manifest = path.with_name(f".{path.name}{MANIFEST}")
+    record = Record(path.parent).read(manifest)
+
+    def refuse_others() -> None:
+        if not os.path.lexists(path) or record.is_unchanged(path.name):
+            return
+        if record.digests or path.is_symlink() or not (adopt and adopt(path)):
+            raise not_ours(path, edited=bool(record.digests))
+
+    refuse_others()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}-{uuid4().hex[:8]}{path.suffix}")
+    try:
+        yield scratch
+        refuse_others()
+        # Both digests are on record while the file changes, so a kill leaves it ours either way.
+        digests = {digest_of(one) for one in (path, scratch) if one.exists()}
+        Record(path.parent, command, None, {path.name: digests}).save(manifest)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def run_folder(
+    out: PathLike,
+    command: str,
+    inputs: Iterable[PathLike] = (),
+    *,
+    resume: bool = False,
+    preliminary: Collection[str] = (),
+) -> Iterator[Path]:
+    """Hold a training run's folder, which the run writes directly. A model is never replaced.
+
+    Args:
+        out: The folder. Unless `resume`, it must be new or empty.
+        command: The subcommand's name, such as "finetune".
+        inputs: The files and folders that the user named. `out` may not be or hold any.
+        resume: Go on with the run that is there.
+        preliminary: The files and folders that a run writes before its first checkpoint. If a
+            run was stopped with nothing else written, they are cleared and the folder is reused.
+    """
+    root = Path(out).expanduser()
+    refuse_overlap(root, inputs)
+    refuse_other_owner(root, "finetune")  # Every model's folder counts as this command's.
+
+    def only_started() -> bool:
+        return {path.name for path in root.glob("[!.]*")} <= set(preliminary)
+
+    with _held(root):
+        if not resume:
+            if read_state(root).get("starting") and only_started():
+                for path in list(root.glob("[!.]*")):
+                    (shutil.rmtree if path.is_dir() else os.remove)(path)
+            if any(root.glob("[!.]*")):
+                raise DecalError(
+                    f"'{root}' already holds files. Give a new or empty folder as --out."
+                )
+            (root / UNFINISHED).mkdir(exist_ok=True)
+            write_file(root / STATE, json.dumps({"command": command, "starting": True}))
+        try:
+            yield root
+        finally:
+            if not only_started():
+                discard_staging(root)
+
+
+def is_unfinished(path: Path) -> bool:
+    """Whether a folder, or a file's folder, shows part of a run's output and no whole one.
+
+    A stopped rerun doesn't count, as the earlier output is still whole.
+    """
+    root = path if path.is_dir() else path.parent
+    state = read_state(root)
+    return bool(state) and bool(
+        "swap" in state or state.get("in_place") or not any(root.glob("[!.]*"))
+    )
+
+
+@contextmanager
+def _held(root: Path) -> Iterator[None]:
+    """Lock the folder. If the run made it and fails with nothing in it, it goes again."""
+    is_new = not root.exists()
+    with locked(root):
+        try:
+            yield
+        except BaseException:
+            if is_new and {path.name for path in root.iterdir()} <= {".lock"}:
+                with suppress(OSError):
+                    (root / ".lock").unlink(missing_ok=True)
+                    root.rmdir()
+            raise
+
+
+def _refuse_edited(record: Record, names: Iterable[str]) -> None:
+    for name in names:
+        if not record.is_unchanged(name):
+            raise not_ours(record.root / name, edited=True)
+
+
+def _refuse_reading(root: Path, names: Iterable[str], reads: Iterable[Path]) -> None:
+    replaceable = {identity(root / name) for name in names}
+    for path in reads if replaceable else ():
+        if identity(path) in replaceable:
+            raise DecalError(f"--out '{root}' would replace the input '{path}'. Give another.")
