@@ -10,16 +10,14 @@ import numpy as np
 
 from decal.imaging.images import IMAGE_SUFFIXES, ImageLike, open_image
 from decal.inference.detections import Detections
-from decal.inference.model_folder import ModelInfo, find_model
-from decal.inference.multiscale import Network
-from decal.inference.onnx_network import OnnxNetwork
+from decal.inference.model_folder import ModelInfo
+from decal.inference.networks.candidates import Network
+from decal.inference.networks.loading import open_model
 from decal.inference.search import Search
 from decal.results.folder import RESULTS_MARK
 from decal.utils.console import warn
 from decal.utils.errors import DecalError, check_number
 from decal.utils.files import PathLike, existing, find_files
-from decal.utils.requirements import require_detectron2
-from decal.utils.stages import import_stage
 
 
 class Detector:
@@ -35,14 +33,7 @@ class Detector:
         """Load a model's folder or an ONNX file, by default the newest in `runs/`."""
         if isinstance(model, Detector):
             return model
-        if model is not None and Path(model).suffix.lower() == ".onnx":
-            exported = OnnxNetwork(path := existing(model, "Model"))
-            return cls(exported, exported.info, path)
-        require_detectron2()
-        folder = find_model(model)
-        info = ModelInfo.read(folder)
-        backend = import_stage("train.modeling.backend")
-        return cls(backend.open_network(folder, info, device), info, folder)
+        return cls(*open_model(model, device))
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)

@@ -11,6 +11,7 @@ from decal.utils.files import PathLike, existing, write_file
 FORMAT_VERSION = 1
 RUNS = Path("runs")
 INFO, CONFIG, WEIGHTS = "model.json", "config.yaml", "model.safetensors"
+GRAPHS = "graphs"
 LOG = "log.jsonl"
 CHECKPOINT = "checkpoint.safetensors"
 """Present only while a run is unfinished."""

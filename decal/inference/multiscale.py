@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Protocol
 
 import cv2
 import numpy as np
 
 from decal.imaging.images import resize, scaled_size_wh
 from decal.inference.box_fusion import Band, group_boxes
+from decal.inference.networks.candidates import Candidates, Network
 from decal.utils.parallel import map_in_threads
 
 _STEP = 1.5
@@ -24,26 +24,6 @@ _CELL = 112
 """The side of one close-up."""
 _MOST_CLOSE_UPS = 24
 _FAINTEST = 0.02
-
-
-@dataclass
-class Candidates:
-    """What a network finds in one tile, in that tile's pixels."""
-
-    boxes_xyxy: np.ndarray
-    scores: np.ndarray
-    class_indices: np.ndarray
-    masks: Callable[[np.ndarray], np.ndarray] | None = None
-    """Computes the chosen rows' masks, as uint8 (count, side, side)."""
-    proposals: "Candidates | None" = None
-    """What a region proposal network offered, before any class was given."""
-
-
-class Network(Protocol):
-    def prepare(self) -> int:
-        """Get ready for calls, and return how many threads may make them at once."""
-
-    def __call__(self, rgb: np.ndarray) -> Candidates: ...
 
 
 Span = tuple[int, int]
@@ -61,7 +41,7 @@ class TileResult:
     rows: np.ndarray
     boxes_xyxy: np.ndarray
     """The boxes of `rows`, in the image's pixels."""
-    proposals: "TileResult | None"
+    proposals: "Callable[[], TileResult] | None"
 
 
 def choose_scales(size_wh: tuple[int, int], band: Band) -> list[float]:
@@ -117,7 +97,8 @@ def _tile_result(found: Candidates, level: int, place: _Placing, image: np.ndarr
     wanted, boxes = place(found.boxes_xyxy)
     boxes = boxes.clip(0, image.shape[1::-1] * 2)
     rows = np.flatnonzero(wanted & (boxes[:, 2:] - boxes[:, :2] >= 1).all(1))
-    proposals = _tile_result(found.proposals, level, place, image) if found.proposals else None
+    offer = found.proposals
+    proposals = (lambda: _tile_result(offer(), level, place, image)) if offer else None
     return TileResult(found, level, rows, boxes[rows], proposals)
 
 

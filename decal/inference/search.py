@@ -5,7 +5,8 @@ import numpy as np
 from decal.inference.box_fusion import fuse_scales
 from decal.inference.detections import Detections
 from decal.inference.model_folder import ModelInfo
-from decal.inference.multiscale import Candidates, Network, TileResult, choose_scales, search_tiles
+from decal.inference.multiscale import TileResult, choose_scales, search_tiles
+from decal.inference.networks.candidates import Candidates, Network
 
 _MOST_HELD_PIXELS = 4_000_000
 """Up to this size, an image's tiles keep their features in case their masks are wanted."""
@@ -30,7 +31,7 @@ class Search:
 
     def proposals(self) -> Detections | None:
         """None from a model that has no region proposal network, or doesn't show it."""
-        tile_results = [one.proposals for one in self._tile_results if one.proposals]
+        tile_results = [one.proposals() for one in self._tile_results if one.proposals]
         return self._merged(tile_results, ["proposal"], 0) if tile_results else None
 
     def _merged(
@@ -68,7 +69,9 @@ def _masks(tile_results: list[TileResult], tiles: np.ndarray, rows: np.ndarray) 
     for tile in np.unique(tiles):
         compute, positions = tile_results[tile].candidates.masks, np.flatnonzero(tiles == tile)
         assert compute is not None
-        masks.update(zip(positions, compute(rows[positions]), strict=True))
+        masks.update(
+            zip(positions, (compute(rows[positions]) * 255).round().astype(np.uint8), strict=True)
+        )
     return (
         np.stack([masks[k] for k in range(len(rows))]) if masks else np.zeros((0, 1, 1), np.uint8)
     )

@@ -1,19 +1,22 @@
-"""The torch back end, which `decal.Detector` loads by name to run a model's folder."""
+"""The torch back end, which `decal` loads by name to trace a model or to run it on a GPU."""
 
 from pathlib import Path
 
-from decal.inference.model_folder import ModelInfo
-from decal.utils.errors import DecalError
+from decal.inference.networks.graphs import hash_sources, write_graphs
 from train.config.device import pick_device
 from train.modeling.network import TorchNetwork, load_network
-from train.modeling.tracing import TracedNetwork, suits_tracing
+from train.modeling.tracing import trace_graphs
+
+__all__ = ["open_network", "pick_device", "store_graphs", "trace_graphs"]
 
 
-def open_network(folder: Path, info: ModelInfo, device: str) -> TorchNetwork:
-    """Load the weights in `folder`, which `info` describes, onto `device`: auto, cpu or cuda."""
-    cfg, module = load_network(folder, pick_device(device))
-    if len(info.names) != cfg.MODEL.ROI_HEADS.NUM_CLASSES:
-        raise DecalError(
-            f"The model in '{folder}' is damaged: its names and classes differ in number."
-        )
-    return (TracedNetwork if suits_tracing(cfg) else TorchNetwork)(cfg, module)
+def open_network(folder: Path, device: str) -> TorchNetwork:
+    """Load the model in `folder` onto `device`: `cpu`, `cuda` or `cuda:N`."""
+    return TorchNetwork(*load_network(folder, device))
+
+
+def store_graphs(folder: Path) -> None:
+    """Trace the model in `folder` and keep its graphs there, if its architecture is traced."""
+    sources = hash_sources(folder)
+    if graphs := trace_graphs(open_network(folder, "cpu")):
+        write_graphs(folder, graphs, sources)

@@ -3,6 +3,7 @@
 Detectron2's own computes every mask, and splits its batches by sizes that a trace would freeze.
 """
 
+import math
 from functools import singledispatch
 from typing import Any
 
@@ -11,6 +12,7 @@ from detectron2.modeling import GeneralizedRCNN, ProposalNetwork
 from detectron2.modeling.roi_heads.fast_rcnn import fast_rcnn_inference_single_image
 from detectron2.structures import Boxes, ImageList
 
+from decal.inference.networks.rcnn import CLEAR_OBJECTNESS
 from train.modeling.meta_arch.one_stage import OneStage
 from train.modeling.rpn import DenseRPN
 
@@ -22,11 +24,47 @@ _SURE = 0.6
 """The objectness, which estimates IoU, from which a proposal's score is not lowered."""
 
 
-def look(model: Any, image: torch.Tensor) -> tuple[Features, Found, Found | None]:
-    """The features of a (3, height, width) image, its detections, and an RPN's proposals."""
+def extract_features(model: Any, image: torch.Tensor) -> tuple[ImageList, Features]:
+    """The padded input and the feature maps of a (3, height, width) image."""
     normalised = (image.to(model.device) - model.pixel_mean) / model.pixel_std
     images = ImageList.from_tensors([normalised], model.backbone.size_divisibility)
-    features = model.backbone(images.tensor)
+    return images, model.backbone(images.tensor)
+
+
+def best_anchors(model: Any, features: Features) -> tuple[torch.Tensor, ...]:
+    """Each level's best anchors before NMS: their decoded boxes, logits and level's index.
+
+    A level gives as many as the config asks for, and more where it clearly sees a crowd.
+    """
+    rpn = model.proposal_generator
+    maps = [features[name] for name in rpn.in_features]
+    boxes, scores, levels = [], [], []
+    for level, (anchors, logits, deltas) in enumerate(
+        zip(rpn.anchor_generator(maps), *rpn.rpn_head(maps), strict=True)
+    ):
+        logits = logits.permute(0, 2, 3, 1).flatten()
+        deltas = deltas.permute(0, 2, 3, 1).reshape(-1, 4)
+        clear = (logits > math.log(CLEAR_OBJECTNESS / (1 - CLEAR_OBJECTNESS))).sum()
+        count = clear.clamp(min=rpn.pre_nms_topk[False]).clamp(max=logits.shape[0])
+        best, rows = logits.topk(count, sorted=False)
+        boxes.append(rpn.box2box_transform.apply_deltas(deltas[rows], anchors.tensor[rows]))
+        scores.append(best)
+        levels.append(torch.full_like(rows, level))
+    return torch.cat(boxes), torch.cat(scores), torch.cat(levels)
+
+
+def embed(model: Any, features: Features, boxes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The box head's embeddings (count, width) of boxes (count, 4), and the refined boxes."""
+    heads, boxes = model.roi_heads, _after_a_spare(boxes)
+    pooled = heads.box_pooler([features[name] for name in heads.box_in_features], [Boxes(boxes)])
+    embeddings, predictor = heads.box_head(pooled), heads.box_predictor
+    refined = predictor.box2box_transform.apply_deltas(predictor.bbox_pred(embeddings), boxes)
+    return embeddings[1:], refined[1:]
+
+
+def look(model: Any, image: torch.Tensor) -> tuple[Features, Found, Found | None]:
+    """The features of a (3, height, width) image, its detections, and an RPN's proposals."""
+    images, features = extract_features(model, image)
     return features, *_detect(model, images, features)
 
 

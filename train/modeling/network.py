@@ -14,8 +14,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from decal.inference import model_folder
-from decal.inference.multiscale import Candidates
-from decal.inference.onnx_network import as_levels
+from decal.inference.networks.candidates import Candidates
 from decal.utils.errors import DecalError, brief
 from decal.utils.parallel import keep_freed_memory
 from train.config.detectron import read_config
@@ -65,6 +64,7 @@ class TorchNetwork:
     def __init__(self, cfg: CfgNode, model: Any) -> None:
         self.cfg = cfg
         self.model = model
+        self.class_count: int = cfg.MODEL.ROI_HEADS.NUM_CLASSES
 
     def prepare(self) -> int:
         return 1
@@ -79,12 +79,13 @@ class TorchNetwork:
         def masks(rows: np.ndarray) -> np.ndarray:
             chosen = torch.from_numpy(rows)
             probabilities = segment(self.model, features, boxes[chosen], classes[chosen])
-            return as_levels(probabilities.cpu().numpy())
+            return probabilities.cpu().numpy()
 
+        offered = Candidates(*_arrays(proposals)) if proposals else None
         return Candidates(
             *_arrays(found),
             masks if self.cfg.MODEL.MASK_ON else None,
-            Candidates(*_arrays(proposals)) if proposals else None,
+            (lambda: offered) if offered else None,
         )
 
 

@@ -1,25 +1,37 @@
 """A network traced into ONNX graphs: to export it, and to predict faster on a CPU."""
 
 import io
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
-from detectron2.config import CfgNode
+from detectron2.modeling import GeneralizedRCNN, ProposalNetwork
 from torch import nn
 
-from decal.inference.multiscale import Candidates
-from decal.inference.onnx_network import INPUT, OUTPUTS, as_levels, open_session, session_lanes
+from decal.inference.networks.graphs import (
+    BOXES,
+    MASKS,
+    PROPOSALS,
+    WHOLE,
+    Classifier,
+    Graphs,
+    HeadSettings,
+)
+from decal.inference.networks.whole import INPUT, OUTPUTS, PROPOSAL_OUTPUTS
 from train.modeling.backbone import PIXELS
-from train.modeling.inference import Features, Found, look, segment
+from train.modeling.inference import best_anchors, embed, extract_features, look, segment
 from train.modeling.network import TorchNetwork
+from train.modeling.roi_heads import LightROIHeads
+from train.modeling.rpn import DenseRPN
 
 Tensors = dict[str, torch.Tensor]
 Axes = dict[int, str]
 _ROWS = {0: "count"}
 _IMAGE = {0: "height", 1: "width"}
+_exporter_lock = threading.Lock()
+"""torch.onnx keeps its state in globals."""
 
 
 class _Function(nn.Module):
@@ -36,7 +48,7 @@ def _trace(
 ) -> bytes:
     """`free_axes` has the inputs and then the outputs, each with the axes whose length varies."""
     graph = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with _exporter_lock, warnings.catch_warnings(action="ignore"), torch.no_grad():
         # Detectron2 is written to be traced. torch.export can't follow its structures.
         torch.onnx.export(
             _Function(model, function).eval(),
@@ -56,78 +68,91 @@ def _example() -> Tensors:
     return {INPUT: torch.randint(256, (200, 264, 3), dtype=torch.uint8, generator=generator)}
 
 
-def _look(network: TorchNetwork, rgb: torch.Tensor) -> tuple[Features, Found, Found | None]:
+def _as_input(network: TorchNetwork, rgb: torch.Tensor) -> torch.Tensor:
     image = rgb.permute(2, 0, 1).float()
-    return look(network.model, image.flip(0) if network.cfg.INPUT.FORMAT == "BGR" else image)
+    return image.flip(0) if network.cfg.INPUT.FORMAT == "BGR" else image
 
 
-def whole_graph(network: TorchNetwork) -> bytes:
-    """From RGB uint8 (height, width, 3) to boxes, scores, classes and any masks."""
-    has_masks = network.cfg.MODEL.MASK_ON
+def whole_graph(network: TorchNetwork, with_proposals: bool = False) -> bytes:
+    """One graph from RGB uint8 (height, width, 3) to boxes, scores, classes and any masks.
+
+    Args:
+        network: A model on the CPU.
+        with_proposals: Whether a lone RPN also gives all of its proposals.
+    """
+    model, has_masks = network.model, network.cfg.MODEL.MASK_ON
+    with_proposals &= isinstance(model, ProposalNetwork)
 
     def run(rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        features, found, _ = _look(network, rgb)
-        return (*found, segment(network.model, features, *found[::2])) if has_masks else found
-
-    axes = {INPUT: _IMAGE} | dict.fromkeys(OUTPUTS[: 3 + has_masks], _ROWS)
-    return _trace(network.model, run, _example(), axes)
-
-
-def suits_tracing(cfg: CfgNode) -> bool:
-    """Other backbones and heads may work out sizes in Python, which a trace would freeze."""
-    return (
-        cfg.MODEL.DEVICE == "cpu"
-        and cfg.DECAL.BACKBONE.startswith("mobilenetv3")
-        and cfg.MODEL.ROI_HEADS.NAME == "LightROIHeads"
-    )
-
-
-class TracedNetwork(TorchNetwork):
-    """Predicts in ONNX Runtime, which fuses layers. Masks have their own graph, run on demand."""
-
-    _finder: Any = None
-
-    def prepare(self) -> int:
-        if self._finder is None:
-            self._trace_graphs()
-        return session_lanes()
-
-    def _trace_graphs(self) -> None:
-        has_masks = self.cfg.MODEL.MASK_ON
-        self._maps = [*self.cfg.MODEL.ROI_HEADS.IN_FEATURES, PIXELS] if has_masks else []
-        map_axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in self._maps}
-
-        def find(rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
-            features, found, proposals = _look(self, rgb)
-            return *(features[name] for name in self._maps), *found, *(proposals or ())
-
-        def outline(boxes: torch.Tensor, classes: torch.Tensor, *maps: Any) -> torch.Tensor:
-            return segment(self.model, dict(zip(self._maps, maps, strict=True)), boxes, classes)
-
-        with torch.no_grad():
-            seen = find(*_example().values())
-        names = [*OUTPUTS[:3], *(f"proposal_{name}" for name in OUTPUTS[:3])]
-        axes = {name: {0: f"{name}_count"} for name in names[: len(seen) - len(self._maps)]}
+        features, (boxes, scores, classes), proposals = look(model, _as_input(network, rgb))
         if has_masks:
-            inputs = {
-                "boxes": torch.tensor([[8.0, 8, 60, 40]] * 2),
-                "classes": torch.zeros(2).long(),
-            }
-            inputs |= dict(zip(self._maps, seen, strict=False))
-            mask_axes = {"boxes": _ROWS, "classes": _ROWS} | map_axes | {"masks": _ROWS}
-            self._outliner = open_session(_trace(self.model, outline, inputs, mask_axes))
-        graph = _trace(self.model, find, _example(), {INPUT: _IMAGE} | map_axes | axes)
-        self._finder = open_session(graph)
+            return boxes, scores, classes, segment(model, features, boxes, classes)
+        if with_proposals and proposals:
+            return boxes, scores, classes, *proposals[:2]
+        return boxes, scores, classes
 
-    def __call__(self, rgb: np.ndarray) -> Candidates:
-        outputs = self._finder.run(None, {INPUT: np.ascontiguousarray(rgb)})
-        maps = dict(zip(self._maps, outputs, strict=False))
-        boxes, scores, classes, *proposals = outputs[len(maps) :]
+    axes = {INPUT: _IMAGE} | dict.fromkeys(OUTPUTS if has_masks else OUTPUTS[:3], _ROWS)
+    if with_proposals:
+        axes |= {name: {0: "proposals"} for name in PROPOSAL_OUTPUTS}
+    return _trace(model, run, _example(), axes)
 
-        def masks(rows: np.ndarray) -> np.ndarray:
-            given = maps | {"boxes": boxes[rows], "classes": classes[rows]}
-            used = {one.name: given[one.name] for one in self._outliner.get_inputs()}
-            return as_levels(self._outliner.run(None, used)[0])
 
-        offered = Candidates(*proposals) if proposals else None
-        return Candidates(boxes, scores, classes, masks if maps else None, offered)
+def trace_graphs(network: TorchNetwork) -> Graphs | None:
+    """The graphs that a model's folder keeps, or None for a model that stays in torch."""
+    cfg, model = network.cfg, network.model
+    # Other backbones and heads may work out sizes in Python, which a trace would freeze.
+    if not cfg.DECAL.BACKBONE.startswith("mobilenetv3"):
+        return None
+    if not isinstance(model, GeneralizedRCNN):
+        return Graphs({WHOLE: whole_graph(network, with_proposals=True)}, network.class_count)
+    if not (
+        isinstance(model.roi_heads, LightROIHeads)
+        and isinstance(model.proposal_generator, DenseRPN)
+    ):
+        return None
+    layer = model.roi_heads.box_predictor.cls_score
+    settings = HeadSettings(
+        proposal_nms_iou=cfg.MODEL.RPN.NMS_THRESH,
+        proposal_min_size=cfg.MODEL.PROPOSAL_GENERATOR.MIN_SIZE,
+        proposals_per_tile=cfg.MODEL.RPN.POST_NMS_TOPK_TEST,
+        min_score=cfg.MODEL.ROI_HEADS.SCORE_THRESH_TEST,
+        nms_iou=cfg.MODEL.ROI_HEADS.NMS_THRESH_TEST,
+        detections_per_tile=cfg.TEST.DETECTIONS_PER_IMAGE,
+    )
+    classifier = Classifier(
+        layer.weight.detach().numpy().copy(), layer.bias.detach().numpy().copy()
+    )
+    return Graphs(_rcnn_parts(network), network.class_count, settings, classifier)
+
+
+def _rcnn_parts(network: TorchNetwork) -> dict[str, bytes]:
+    """The backbone with the RPN, the box head, and any mask head, as graphs of their own."""
+    model, has_masks = network.model, network.cfg.MODEL.MASK_ON
+    names = list(network.cfg.MODEL.ROI_HEADS.IN_FEATURES)
+    if has_masks:
+        names.append(PIXELS)
+    map_axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in names}
+
+    def propose(rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        _, features = extract_features(model, _as_input(network, rgb))
+        return *(features[name] for name in names), *best_anchors(model, features)
+
+    def box_head(boxes: torch.Tensor, *maps: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return embed(model, dict(zip(names, maps, strict=True)), boxes)
+
+    def mask_head(boxes: torch.Tensor, *maps: torch.Tensor) -> torch.Tensor:
+        classes = torch.zeros_like(boxes[:, 0], dtype=torch.int64)
+        return segment(model, dict(zip(names, maps, strict=True)), boxes, classes)
+
+    anchor_axes = dict.fromkeys(("anchor_boxes", "anchor_logits", "anchor_levels"), _ROWS)
+    parts = {
+        PROPOSALS: _trace(model, propose, _example(), {INPUT: _IMAGE} | map_axes | anchor_axes)
+    }
+    with torch.no_grad():
+        maps = dict(zip(names, propose(*_example().values()), strict=False))
+    inputs = {"boxes": torch.tensor([[8.0, 8, 60, 40]] * 2)} | maps
+    axes = {"boxes": _ROWS} | map_axes
+    parts[BOXES] = _trace(model, box_head, inputs, axes | {"embeddings": _ROWS, "refined": _ROWS})
+    if has_masks:
+        parts[MASKS] = _trace(model, mask_head, inputs, axes | {"masks": _ROWS})
+    return parts

@@ -1,0 +1,1 @@
+"""Loads a model, and runs its network on one tile of pixels."""
