@@ -1,0 +1,38 @@
+"""The random choices behind one mark, kept apart by part so that a look-alike can change one."""
+
+from decal.utils.rng import Rng
+from synth.assets.invented.words import Vocabulary
+
+
+class Design:
+    """Hands out a random stream for each part of a mark.
+
+    Args:
+        seed: Designs with one seed have the same layout and colours.
+        vocabulary: What the mark may spell.
+        changes: A new seed for each of the parts that are to differ.
+    """
+
+    def __init__(
+        self, seed: int, vocabulary: Vocabulary, changes: dict[str, int] | None = None
+    ) -> None:
+        self.seed = seed
+        self.vocabulary = vocabulary
+        self.changes = changes or {}
+        self.parts: dict[str, float] = {}
+        """The parts drawn so far, each with how likely a look-alike is to differ in it."""
+
+    def fixed(self, name: str) -> Rng:
+        """The stream for choices that all look-alikes share."""
+        return Rng(self.seed, "fixed", name)
+
+    def part(self, name: str, weight: float = 1) -> Rng:
+        """The stream for a part in which look-alikes may differ."""
+        self.parts[name] = weight
+        return Rng(self.seed, name, self.changes.get(name))
+
+    def word(self, name: str, script: str, length: int) -> str:
+        """A word of `length` letters, of which a look-alike changes one or two."""
+        word = self.vocabulary.word(self.fixed(name), script, length)
+        rng = self.part(name, 4)
+        return self.vocabulary.misspell(rng, script, word) if name in self.changes else word
