@@ -1,6 +1,9 @@
 """The random choices behind one mark, kept apart by part so that a look-alike can change one."""
 
+import numpy as np
+
 from decal.utils.rng import Rng
+from synth.assets.invented.typefaces import Face, other_face, sample_face
 from synth.assets.invented.words import Vocabulary
 
 
@@ -21,6 +24,10 @@ class Design:
         self.changes = changes or {}
         self.parts: dict[str, float] = {}
         """The parts drawn so far, each with how likely a look-alike is to differ in it."""
+        self.words: list[str] = []
+        """The words and numbers written so far."""
+        self.figures: list[np.ndarray] = []
+        """The masks of the figures drawn so far."""
 
     def fixed(self, name: str) -> Rng:
         """The stream for choices that all look-alikes share."""
@@ -35,4 +42,13 @@ class Design:
         """A word of `length` letters, of which a look-alike changes one or two."""
         word = self.vocabulary.word(self.fixed(name), script, length)
         rng = self.part(name, 4)
-        return self.vocabulary.misspell(rng, script, word) if name in self.changes else word
+        if name in self.changes:
+            word = self.vocabulary.misspell(rng, script, word)
+        self.words.append(word)
+        return word
+
+    def face(self, name: str, script: str, weight: float = 1) -> Face:
+        """A typeface, which a look-alike replaces with one of another style."""
+        part = f"{name} face"
+        face, rng = sample_face(self.fixed(part), script), self.part(part, weight)
+        return other_face(rng, script, face) if part in self.changes else face

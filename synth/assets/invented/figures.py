@@ -27,7 +27,7 @@ def _glyph(design: Design) -> np.ndarray:
         character = vocabulary.letter(rng)
     if design.fixed("glyph case").happens(0.15):
         character = character.lower()
-    return set_line(character, sample_face(design.part("glyph face", 0.5), script))
+    return set_line(character, design.face("glyph", script, 0.5))
 
 
 def _letter(design: Design) -> np.ndarray:
@@ -42,6 +42,7 @@ def _number(design: Design) -> np.ndarray:
     if len(digits) > 1 and rng.happens(0.5) and not vocabulary.banned:
         digits[-1] = rng.choice("0005")
     digits[rng.choice([0, 0, 0, -1])] = vocabulary.digit(design.part("number", 5))
+    design.words.append("".join(digits))
     unit = rng.choice("°°%+tm") if rng.happens(0.15) and not vocabulary.banned else ""
     return set_line("".join(digits) + unit, sample_face(rng, "plain"))
 
@@ -49,7 +50,7 @@ def _number(design: Design) -> np.ndarray:
 def _monogram(design: Design) -> np.ndarray:
     """Two or three initials that overlap, each cutting a gap in the last."""
     rng = design.fixed("monogram")
-    face = sample_face(design.part("monogram face", 0.7), "latin")
+    face = design.face("monogram", "latin", 0.7)
     initials = design.word("monogram", "latin", rng.choice([2, 2, 2, 3])).upper()
     step, drop = rng.uniform(0.45, 0.9), rng.choice([0, 0, 18, 30])
     gap, mask, left = rng.choice([0, 2, 3]), np.zeros((260, 460), np.uint8), 0
@@ -135,4 +136,6 @@ _FIGURES = {
 def sample_figure(design: Design, shares: Mapping[str, float]) -> np.ndarray:
     """A figure as a mask. `shares` gives the odds of each kind, by its name."""
     kind = design.part("figure kind", 0.4).choices(list(shares), list(shares.values()))[0]
-    return _FIGURES[kind](design)
+    figure = _FIGURES[kind](design)
+    design.figures.append(figure)
+    return figure

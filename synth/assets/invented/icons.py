@@ -49,7 +49,8 @@ closed columns command contactless control copy currency cursor dot exam file fi
 grid high layout lego list math number option paragraph pi qr rows rss selection sidebar sigma
 sliders sort square subtitles table tabs text trademark translate usb wifi x
 """
-_ANIMALS = [*range(0x1F400, 0x1F43D), *range(0x1F980, 0x1F9AF)]
+# The mouse's face is left out: its silhouette is a well-known mark.
+_ANIMALS = [*range(0x1F400, 0x1F42D), *range(0x1F42E, 0x1F43D), *range(0x1F980, 0x1F9AF)]
 _OBJECTS = [*range(0x1F331, 0x1F37F), *range(0x1F3B7, 0x1F3C9), *range(0x1F680, 0x1F6A5)]
 
 
@@ -103,7 +104,7 @@ def _emoji(rng: Rng, solid: bool) -> np.ndarray:
         return lines
     outlines = cv2.findContours((lines > 127).view(np.uint8), cv2.RETR_EXTERNAL, 1)[0]
     body = cv2.fillPoly(lines.copy(), outlines, 255)
-    if rng.happens(0.35):
+    if rng.happens(0.6) and crop(body).mean() < 160:  # A round one needs its inner lines.
         return body
     inside = cv2.erode(body, np.ones((15, 15), np.uint8), borderValue=0)
     return cv2.subtract(body, cv2.min(lines, inside))

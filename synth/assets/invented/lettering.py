@@ -9,7 +9,7 @@ import numpy as np
 from decal.utils.rng import Rng
 from synth.assets.invented.canvas import SIDE, crop, resized, slanted
 from synth.assets.invented.design import Design
-from synth.assets.invented.typefaces import EM, Face, glyph, sample_face
+from synth.assets.invented.typefaces import EM, Face, glyph
 from synth.assets.invented.words import visual_order
 
 
@@ -38,17 +38,17 @@ def set_line(text: str, face: Face, tracking: float = 0, bounce: float = 0) -> n
 
 
 def _cased(rng: Rng, word: str, face: Face) -> str:
-    upper, title, lower = rng.random() < 0.55, word.capitalize(), rng.happens(0.4)
+    cased = rng.choices([word.upper(), word.capitalize(), word], [55, 27, 18])[0]
     if face.joined:
-        return title
-    return word.upper() if upper or len(word) < 4 else word if lower else title
+        return word.capitalize()
+    return word.upper() if len(word) < 4 and rng.happens(0.7) else cased
 
 
 def lettering(design: Design, name: str, length: int) -> np.ndarray:
     """A word in a style of its own, as a mask. Look-alikes change its letters or its face."""
     rng = design.fixed(f"{name} style")
     script = design.vocabulary.script(design.fixed("script"))
-    face = sample_face(design.part(f"{name} face"), script)
+    face = design.face(name, script)
     word = _cased(rng, design.word(name, script, length), face)
     tracking = rng.choices([-0.06, -0.025, 0, 0.05, 0.2], [2, 4, 4, 2, 1])[0]
     line = set_line(word, face, tracking, 0.09 if rng.happens(0.04) and not face.joined else 0)

@@ -17,12 +17,13 @@ from synth.assets.invented.words import Vocabulary
 
 
 class Kind(NamedTuple):
-    """A kind of mark: its drawing, its share of all marks, and its odds of one ink and of metal."""
+    """A kind of mark: its drawing, its share of all marks, and the arguments of its palette."""
 
     draw: Callable[[Design], Canvas]
     share: float
     one_ink: float
     metal: float
+    black: float = 0.45
 
 
 KINDS = {
@@ -31,7 +32,7 @@ KINDS = {
     "lockup": Kind(wordmarks.lockup, 11, 0.5, 0.04),
     "abstract": Kind(abstract_symbol, 11, 0.55, 0.1),
     "figure": Kind(emblems.bare_figure, 11, 0.8, 0.08),
-    "stack": Kind(emblems.stacked_figure, 3, 1, 0),
+    "stack": Kind(emblems.stacked_figure, 3, 1, 0, 0.55),
     "badge": Kind(emblems.badge, 8, 0.35, 0.1),
     "line badge": Kind(emblems.line_badge, 6, 0.35, 0.5),
     "crest": Kind(emblems.crest, 2.5, 0.12, 0.08),
@@ -39,7 +40,7 @@ KINDS = {
     "winged": Kind(emblems.winged, 1.5, 0.4, 0.3),
     "roundel": Kind(emblems.roundel, 2, 0.35, 0.45),
     "sign": Kind(signs.sign, 7, 0, 0),
-    "line symbol": Kind(signs.line_symbol, 7.5, 1, 0),
+    "line symbol": Kind(signs.line_symbol, 7.5, 1, 0, 0.75),
 }
 _THUMBNAIL = 48
 
@@ -54,9 +55,9 @@ def draw_mark(design: Design, kind: str = "", palette: Palette | None = None) ->
     """
     rng = design.fixed("kind")
     kind = kind or rng.choices(list(KINDS), [one.share for one in KINDS.values()])[0]
-    draw, _, one_ink, metal = KINDS[kind]
+    draw, _, *colours = KINDS[kind]
     if palette is None:
-        palette = sign_palette(rng) if kind == "sign" else sample_palette(rng, one_ink, metal)
+        palette = sign_palette(rng) if kind == "sign" else sample_palette(rng, *colours)
     return colour_in(draw(design).pixels, palette)
 
 

@@ -13,6 +13,7 @@ from synth.assets.invented.canvas import SIDE, crop
 
 # Reds and blues are the commonest, then greens, yellows and oranges.
 _HUES = (0, 0, 0, 0.98, 0.98, 0.6, 0.6, 0.62, 0.57, 0.55, 0.38, 0.3, 0.13, 0.13, 0.07, 0.78, 0.9)
+_SIGNALS = ((220, 25, 35), (10, 85, 190), (255, 205, 10), (10, 140, 75), (255, 140, 20))
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,12 @@ def _grey(rng: Rng, low: float, high: float) -> np.ndarray:
 
 def _vivid(rng: Rng) -> np.ndarray:
     hue = (rng.choice(_HUES) + rng.within(0.025)) % 1 if rng.happens(0.85) else rng.random()
-    yellow = 0.05 < hue < 0.2
-    value = rng.uniform(0.88, 1) if yellow else rng.triangular(0.35, 1, 0.85)
+    yellow, green = 0.05 < hue < 0.18, 0.18 <= hue < 0.5
+    value = (
+        rng.uniform(0.88, 1)
+        if yellow
+        else rng.triangular(0.3, 0.75 if green else 1, 0.7 if green else 0.85)
+    )
     return np.array(colorsys.hsv_to_rgb(hue, rng.uniform(0.7, 1), 255 * value))
 
 
@@ -52,15 +57,22 @@ def _paper(rng: Rng, inks: list[np.ndarray]) -> np.ndarray:
     return options[0] if contrasts[0] > 70 else options[int(np.argmax(contrasts))]
 
 
-def sample_palette(rng: Rng, one_ink: float, metal: float) -> Palette:
-    """Random colours: a single ink or metal with these probabilities, otherwise several inks."""
+def sample_palette(rng: Rng, one_ink: float, metal: float, black: float) -> Palette:
+    """Random colours.
+
+    Args:
+        rng: The random stream.
+        one_ink: The probability of a single ink.
+        metal: The probability of metal. Otherwise there are several inks.
+        black: The probability that a single ink is black.
+    """
     kind = rng.random()
     if kind < one_ink:
-        ink = _grey(rng, 225, 255) if rng.happens(0.1) else _ink(rng, 0.45)
+        ink = _grey(rng, 225, 255) if rng.happens(0.06) else _ink(rng, black)
         return Palette((ink, ink, ink, None))
     if kind < one_ink + metal:
-        shine = np.array([225.0, 185, 90]) if rng.happens(0.2) else _grey(rng, 170, 215)
-        sheen = tuple(rng.uniform(0.5, 0.9) if n % 2 else rng.uniform(1, 1.2) for n in range(6))
+        shine = np.array([225.0, 185, 90]) if rng.happens(0.14) else _grey(rng, 150, 210)
+        sheen = tuple(rng.uniform(0.35, 0.85) if n % 2 else rng.uniform(1, 1.2) for n in range(6))
         enamel = None if rng.happens(0.5) else _ink(rng, 0.5) * 0.6
         return Palette((shine, shine, shine * 0.85, enamel), sheen[: rng.randint(2, 6)])
     main = _ink(rng, 0.25)
@@ -76,10 +88,11 @@ def sample_palette(rng: Rng, one_ink: float, metal: float) -> Palette:
 def sign_palette(rng: Rng) -> Palette:
     """A signal colour, with a dark figure on a light field."""
     dark, light = _grey(rng, 0, 30), _grey(rng, 240, 255)
-    signal = _vivid(rng)
-    if signal @ LUMA > 150:
-        return Palette((dark, dark, np.array([215.0, 25, 30]), signal))
-    return Palette((signal, dark, np.array([215.0, 25, 30]), light))
+    red = np.array(_SIGNALS[0], float)
+    signal = np.array(rng.choices(_SIGNALS, [9, 6, 4, 1, 1])[0]) * rng.uniform(0.85, 1)
+    if signal @ LUMA > 130:
+        return Palette((rng.choice([dark, dark, red]), dark, red, signal))
+    return Palette((signal, dark, red, light))
 
 
 def colour_in(pixels: np.ndarray, palette: Palette) -> Artwork | None:

@@ -83,7 +83,7 @@ def line_symbol(design: Design) -> Canvas:
         canvas.place(figure, frame.centre, (room_wh[0] * 0.88, room_wh[1] * 0.88))
     for number in range(design.part("bars", 2).choice([0, 0, 0, 0, 1, 1, 2])):
         canvas.box((0, bottom + (number + 0.8) * (width + 0.06)), (right * 0.85, width / 2))
-    strokes = design.part("crossed", 1.2).choice([0, 0, 0, 0, 0, 1, 2, 2])
+    strokes = design.part("crossed", 1.2).choice([0] * 8 + [1, 2, 2])
     for one, other in [(top, bottom), (bottom, top)][:strokes]:
         canvas.stroke(np.array([(left - 0.06, one), (right + 0.06, other)]), width)
     return canvas

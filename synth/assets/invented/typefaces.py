@@ -108,6 +108,17 @@ def sample_face(rng: Rng, script: str) -> Face:
     return rng.choice(_FACES[script])
 
 
+def _style(face: Face) -> tuple[bool, bool, bool]:
+    """Whether it is joined, has serifs, and leans."""
+    serifs = any(word in face.file for word in ("Slab", "Serif", "Playfair", "Caladea"))
+    return face.joined, serifs, "It" in face.file
+
+
+def other_face(rng: Rng, script: str, face: Face) -> Face:
+    """A face that differs from `face` by more than its weight, or `face` if the script has none."""
+    return rng.choice([one for one in _FACES[script] if _style(one) != _style(face)] or [face])
+
+
 @cache
 def open_face(face: Face, size: int = EM) -> ImageFont.FreeTypeFont:
     path = package_folder(face.package) / face.file
