@@ -42,7 +42,25 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     say(tabulate(list(rows), headers, disable_numparse=True))
 
 
+class _LogLines:
+    """Takes a bar's redraws, and writes each as a whole line of the standard error."""
+
+    def write(self, text: str) -> None:
+        if line := text.replace("\x1b[A", "").strip():
+            sys.stderr.write(f"{line}\n")
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
 def progress(iterable: Iterable[Any] | None = None, **options: Any) -> tqdm:
-    """A bar that waits before it appears, and is redrawn seldom when it goes to a log."""
-    live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(iterable, delay=0.5, mininterval=0.2 if live else 10, **options)
+    """A progress bar. When redirected it is a line every ten seconds, which no message runs into.
+
+    Args:
+        iterable: What to count. Without it, call the bar's `update`.
+        options: Passed on to tqdm, such as `total` and `unit`.
+    """
+    if sys.stderr.isatty() or "ipykernel" in sys.modules:
+        return tqdm(iterable, mininterval=0.2, **options)
+    log: Any = _LogLines()
+    return tqdm(iterable, file=log, delay=10, mininterval=10, **options)
