@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,6 +20,11 @@ def existing(path: PathLike, what: str) -> Path:
     if not found.exists():
         raise DecalError(f"{what} '{path}' does not exist.")
     return found
+
+
+def as_paths(given: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    """One path or several as a list, with none twice."""
+    return [given] if isinstance(given, str | os.PathLike) else list(dict.fromkeys(given))
 
 
 def package_folder(name: str) -> Path:

@@ -53,7 +53,7 @@ class Record:
     root: Path
     command: str | None = None
     job: str | None = None
-    digests: dict[str, set[str]] = field(default_factory=dict)
+    digests: dict[str, list[str]] = field(default_factory=dict)
 
     def read(self, *files: Path) -> "Record":
         """Add the lines of manifests or journals, less the names that lead out of the folder."""
@@ -65,7 +65,7 @@ class Record:
                     case {"command": str(command), "job": job}:
                         self.command, self.job = command, job
                     case [str(name), str(digest)] if is_inside(os.path.split(name)[0]):
-                        self.digests.setdefault(name, set()).add(digest)
+                        self.digests.setdefault(name, []).append(digest)
         return self
 
     def save(self, file: Path) -> None:

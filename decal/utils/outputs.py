@@ -38,9 +38,13 @@ class Output(Writer):
 
     Attributes:
         earlier: The names of the files that the last finished run left.
+        spare: The names that the run leaves as they are.
     """
 
-    def __init__(self, root: Path, earlier: Record, job: str | None) -> None:
+    def __init__(
+        self, root: Path, earlier: Record, job: str | None, spare: Collection[str]
+    ) -> None:
+        self.spare = spare
         # With nothing to protect, a long job writes in place, where the user can watch it.
         self.earlier = earlier.present()
         in_place = job is not None and not any(name[0] != "." for name in self.earlier)
@@ -48,7 +52,7 @@ class Output(Writer):
         self._earlier = earlier
         self._job = job
         self._pieces = Record(self.work)
-        self._kept: dict[str, set[str]] = {}
+        self._kept: dict[str, list[str]] = {}
         self._growing: dict[str, Any] = {}
         self._folded = {name.casefold(): name for name in self.earlier}
 
@@ -111,7 +115,7 @@ class Output(Writer):
 
     def _note(self, name: str, digest: str) -> None:
         super()._note(name, digest)
-        self._pieces.digests.setdefault(name, set()).add(digest)
+        self._pieces.digests.setdefault(name, []).append(digest)
 
     def _start(self, command: str) -> None:
         """Take over the pieces of a stopped run of the same job, and clear away any other's."""
@@ -120,6 +124,7 @@ class Output(Writer):
         pieces = Record(self.root if stopped.get("in_place") else self.root / STAGED)
         pieces.read(*journals(self.root))
         visible = pieces.present() if stopped.get("in_place") else []
+        visible = [name for name in visible if name not in self.spare]
         _refuse_edited(pieces, visible)
         if stopped == state and self._job is not None:
             self._pieces = pieces
@@ -129,12 +134,16 @@ class Output(Writer):
         (self.root / UNFINISHED).mkdir(exist_ok=True)
         write_file(self.root / STATE, json.dumps(state))
 
-    def _finish(self, command: str, spare: Collection[str]) -> None:
-        new = Record(self.root, command, self._job, dict(self._kept))
-        new.digests |= {name: self._earlier.digests[name] for name in spare if name in self.earlier}
-        for name, digests in Record(self.work).read(*journals(self.root, self.run)).digests.items():
-            new.digests[name] = digests if len(digests) == 1 else {digest_of(self.work / name)}
-        swap(self.root, new, spare)
+    def _finish(self, command: str) -> None:
+        new = Record(self.root, command, self._job, self._kept)
+        for record in (self._earlier, self._pieces):
+            new.digests |= {
+                name: record.digests[name] for name in self.spare if name in record.digests
+            }
+        written = Record(self.work).read(*journals(self.root, self.run))
+        for name, digests in written.digests.items():
+            new.digests[name] = digests if len(digests) == 1 else [digest_of(self.work / name)]
+        swap(self.root, new, self.spare)
 
 
 @contextmanager
@@ -170,15 +179,14 @@ def output_folder(
     refuse_other_owner(root, command)
     with _held(root):
         if "swap" in (state := read_state(root)):
-            digests = {name: set(values) for name, values in state["swap"].items()}
-            swap(root, Record(root, state["command"], state["job"], digests), state["spare"])
+            swap(root, Record(root, state["command"], state["job"], state["swap"]), state["spare"])
         refuse_other_owner(root, command)
         earlier = finished_record(root)
         if adopt and earlier.job is None and (adopted := list(adopt(root))):
-            earlier.digests |= {name: {digest_of(root / name)} for name in adopted}
+            earlier.digests |= {name: [digest_of(root / name)] for name in adopted}
             earlier.command, earlier.job = command, "adopted"
             earlier.save(root / MANIFEST)
-        output = Output(root, earlier, job)
+        output = Output(root, earlier, job, spare)
         replaceable = [name for name in output.earlier if name not in spare]
         _refuse_edited(earlier, replaceable)
         _refuse_reading(root, replaceable + Record(root).read(*journals(root)).present(), reads)
@@ -188,7 +196,7 @@ def output_folder(
                 if name not in spare and not output.is_free(name):
                     raise not_ours(root / name)
             yield output
-            output._finish(command, spare)
+            output._finish(command)
         except BaseException:
             resumable = job is not None and journals(root)
             if not resumable and "swap" not in read_state(root):
@@ -234,7 +242,7 @@ def output_file(
         yield scratch
         refuse_others()
         # Both digests are on record while the file changes, so a kill leaves it ours either way.
-        digests = {digest_of(one) for one in (path, scratch) if one.exists()}
+        digests = [digest_of(one) for one in (path, scratch) if one.exists()]
         Record(path.parent, command, None, {path.name: digests}).save(manifest)
         scratch.replace(path)
     finally:

@@ -31,7 +31,7 @@ Content = bytes | str | Iterable[bytes]
 def not_ours(path: Path, edited: bool = False) -> DecalError:
     """The refusal to replace a file of the user's."""
     why = "has been edited" if edited else "was not written by Decal"
-    return DecalError(f"'{path}' {why}. Move it away, or give another --out.")
+    return DecalError(f"'{path}' already exists and {why}. Move it away, or give another --out.")
 
 
 @dataclass
@@ -75,9 +75,13 @@ class Writer:
             yield scratch
             self._place(scratch, name, digest_of(scratch))
 
+    def scratch_path(self, suffix: str = "") -> Path:
+        """A new path on the output's disk for a temporary file, which goes when the run ends."""
+        return self.root / f"{UNFINISHED}/part-{uuid4().hex}{suffix}"
+
     @contextmanager
     def _scratch(self, name: str) -> Iterator[Path]:
-        scratch = self.root / UNFINISHED / f"part-{uuid4().hex}{Path(name).suffix}"
+        scratch = self.scratch_path(os.path.splitext(name)[1])  # noqa: PTH122
         try:
             yield scratch
         except BaseException as error:
@@ -97,9 +101,11 @@ class Writer:
             return scratch.replace(path)
 
     def _check(self, name: str, digest: str) -> None:
-        """A worker knows no manifest. It only repeats a file, as after another worker was lost."""
+        """A worker replaces only an unfinished run's file, such as one that a lost worker wrote."""
         path = self.work / name
-        if os.path.lexists(path) and digest_of(path) != digest:
+        if not os.path.lexists(path) or digest_of(path) == digest:
+            return
+        if not Record(self.work).read(*journals(self.root)).is_unchanged(name):
             raise not_ours(path)
 
     def _note(self, name: str, digest: str) -> None:
@@ -129,8 +135,7 @@ def swap(root: Path, new: Record, spare: Collection[str]) -> None:
         if os.path.lexists(root / name) and not (twin and (root / twin).samefile(root / name)):
             raise not_ours(root / name)
 
-    digests = {name: sorted(values) for name, values in new.digests.items()}
-    state = {"command": new.command, "job": new.job, "swap": digests, "spare": list(spare)}
+    state = {"command": new.command, "job": new.job, "swap": new.digests, "spare": list(spare)}
     write_file(root / STATE, json.dumps(state))
     # Label files are written last. So they leave first and arrive last, and no other program
     # finds labels without their images.

@@ -1,7 +1,6 @@
 """`make_glyph_templates`: templates from font files."""
 
 import logging
-import os
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,9 +10,11 @@ from fontTools.ttLib import TTFont, TTLibError
 from PIL import Image, ImageDraw
 
 from decal.imaging.images import encode_png, open_image
-from decal.utils.console import say, warn
+from decal.utils.console import plural, say, warn
 from decal.utils.errors import DecalError
-from decal.utils.files import PathLike, Stems, existing, find_files, write_file
+from decal.utils.files import PathLike, Stems, as_paths, existing, find_files
+from decal.utils.manifest import finished_record
+from decal.utils.outputs import output_folder
 from synth.assets.fonts import bundled_fonts, load_font
 
 _EM = 192
@@ -26,12 +27,21 @@ def make_glyph_templates(
     """Write `out/CHARACTER/FONT.png` for each character of `text` and each font that has it.
 
     All of a font's files have one height and one baseline, by which the `text` recipe sets rows.
+    Templates that are in `out` already stay, so a second call adds characters or fonts.
+
+    Args:
+        text: The characters. Spaces and repeats are ignored.
+        out: The folder to write, which is returned.
+        fonts: Font files or folders of them. None means the bundled fonts.
+
+    Example:
+        `generate_dataset(make_glyph_templates("0123456789", "digits"), recipe="text")`
     """
     characters = [c for c in dict.fromkeys(unicodedata.normalize("NFC", text)) if not c.isspace()]
     if not characters:
         raise DecalError("TEXT holds no characters.")
     root, stems = Path(out).expanduser(), Stems()
-    files: dict[Path, bytes] = {}
+    files: dict[str, bytes] = {}
     missing = set(characters)
     font_files = _find_fonts(fonts)
     for font in font_files:
@@ -40,23 +50,32 @@ def make_glyph_templates(
         if lacking := [c for c in characters if c not in glyphs and fonts is not None]:
             warn(f"'{font}' lacks {' '.join(lacking)}.")
         for character, rgba in glyphs.items():
-            files[root / _folder_name(character, characters) / f"{stem}.png"] = encode_png(rgba)
+            files[f"{_folder_name(character, characters)}/{stem}.png"] = encode_png(rgba)
     if missing:
         raise DecalError(f"No font has {' '.join(sorted(missing))}. Give one that does as --fonts.")
-    for path, content in files.items():  # Pixels are compared, as encoders differ in their bytes.
-        if path.exists() and encode_png(open_image(path, alpha=True)) != content:
-            raise DecalError(f"'{path}' already exists. Give a new folder as --out.")
-    for path, content in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_file(path, content)
-    say(f"{len(files)} templates of {len(characters)} characters in '{out}'. Use --recipe text.")
+    new = {name: png for name, png in files.items() if not _shows(root / name, png)}
+    staying = set(finished_record(root).digests) - set(new)
+    named = [] if fonts is None else as_paths(fonts)
+    with output_folder(root, "glyphs", named, names=new, spare=staying) as output:
+        for name, png in new.items():
+            output.write(name, png)
+    counts = f"{plural(len(files), 'template')} of {plural(len(characters), 'character')}"
+    say(f"{counts} in '{out}'. Use --recipe text.")
     return root
+
+
+def _shows(path: Path, png: bytes) -> bool:
+    """Whether the file has these pixels already. Encoders differ in their bytes."""
+    try:
+        return path.is_file() and encode_png(open_image(path, alpha=True)) == png
+    except DecalError:
+        return False
 
 
 def _find_fonts(fonts: PathLike | Sequence[PathLike] | None) -> list[Path]:
     if fonts is None:
         return bundled_fonts()
-    given = [fonts] if isinstance(fonts, str | os.PathLike) else fonts
+    given = as_paths(fonts)
     found = [file for path in given for file in find_files(existing(path, "Font"), _FONT_SUFFIXES)]
     if not found:
         raise DecalError(f"No font files in {', '.join(map(str, given))}.")

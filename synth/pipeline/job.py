@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,16 +10,18 @@ from pathlib import Path
 
 from decal.utils.console import say
 from decal.utils.errors import DecalError, check_choice, check_number
-from decal.utils.files import PathLike, existing
+from decal.utils.files import as_paths, existing, find_files
+from decal.utils.outputs import is_unfinished
+from decal.utils.overlap import refuse_overlap
 from decal.utils.rng import Rng
 from synth.assets.artwork import Artwork
 from synth.assets.templates import CUTOUTS, bundled_templates, load_templates
+from synth.pipeline.options import USUAL_BACKGROUNDS, USUAL_TEMPLATES, Options, Paths, SizeLike
 from synth.planning.backgrounds import Backgrounds, Photo, find_photos
 from synth.planning.decoys import Decoys
 from synth.planning.planner import Planner
 from synth.recipe import Recipe, RecipeLike, load_recipe
 
-SizeLike = int | str | tuple[int, int]
 _SOURCES = ("synth", "decal/imaging", "decal/utils", "decal/data")
 """The folders whose code decides the generated files."""
 _MOST_OBJECTS = 255  # What an 8-bit mask can number.
@@ -28,12 +29,25 @@ _MOST_OBJECTS = 255  # What an 8-bit mask can number.
 
 @dataclass(frozen=True)
 class Job:
+    """Everything that an image depends on, but for its index.
+
+    Attributes:
+        classes: Each class's variants, by name.
+        photos: The backgrounds. With none, the bundled ones are used.
+        decoys: The user's artwork to show unlabelled.
+        recipe: What is done to them.
+        size_wh: The frame, in pixels.
+        seed: Of the random streams.
+        sources: The input files that could be mistaken for earlier output.
+    """
+
     classes: dict[str, list[Artwork]]
     photos: list[Photo]
     decoys: list[Artwork]
     recipe: Recipe
     size_wh: tuple[int, int]
     seed: int
+    sources: Sequence[Path] = ()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -55,67 +69,74 @@ class Job:
         return digest.hexdigest()
 
     def planner(self) -> Planner:
+        """What plans this job's images, one for each index."""
         decoys = Decoys(self.seed, list(self.classes), self.decoys)
         backgrounds = Backgrounds(self.photos, self.recipe.backgrounds, self.seed, decoys)
         return Planner(self.recipe, self.classes, backgrounds, decoys, self.size_wh, self.seed)
 
 
 def make_job(
-    templates: PathLike | None = None,
-    backgrounds: PathLike | Sequence[PathLike] | None = None,
-    decoys: PathLike | None = None,
-    recipe: RecipeLike = "logos",
-    size: SizeLike = 640,
-    seed: int = 0,
-    cutout: str = "auto",
+    templates: Paths | None = Options.templates,
+    backgrounds: Paths | None = Options.backgrounds,
+    decoys: Paths | None = Options.decoys,
+    recipe: RecipeLike = Options.recipe,
+    size: SizeLike = Options.size,
+    seed: int = Options.seed,
+    cutout: str = Options.cutout,
     out: Path | None = None,
 ) -> Job:
-    """Check the options, and read all the artwork and one photo. No input may overlap `out`."""
+    """Check the options, and read all the artwork and one photo.
+
+    Args:
+        templates, backgrounds, decoys, recipe, size, seed, cutout: As for `generate_dataset`.
+        out: The output folder, if there is one. No input may hold it or lie in it.
+    """
     check_number("--seed", seed, 0, whole=True)
     check_choice("--cutout", cutout, CUTOUTS)
     settings, size_wh = load_recipe(recipe), _parse_size(size)
     if settings.objects.count[1] * settings.objects.row[1] > _MOST_OBJECTS:
         raise DecalError(f"objects.count times objects.row must be at most {_MOST_OBJECTS}.")
 
-    def folder(path: PathLike, what: str) -> Path:
-        found = existing(path, what)
-        if out and (out.is_relative_to(found.resolve()) or found.resolve().is_relative_to(out)):
-            raise DecalError(f"--out '{out}' overlaps the input '{path}'. Give a separate folder.")
-        return found
+    def checked(given: Paths, what: str) -> list[Path]:
+        paths = [existing(path, what) for path in as_paths(given)]
+        if unfinished := [path for path in paths if path.is_dir() and is_unfinished(path)]:
+            raise DecalError(f"'{unfinished[0]}' is unfinished. Run its command again.")
+        if out:
+            refuse_overlap(out, paths, either_way=True)
+        return paths
 
     if backgrounds is None:
-        backgrounds = [usual] if (usual := Path("background_images")).exists() else []
-    photos: list[Photo] = []
-    for given in [backgrounds] if isinstance(backgrounds, str | os.PathLike) else backgrounds:
-        root = folder(given, "Background folder").resolve()
-        if not (found := find_photos(root)) and root.name != "background_images":
-            raise DecalError(f"'{given}' holds no photos.")
-        photos += found
-
+        backgrounds = [USUAL_BACKGROUNDS] if Path(USUAL_BACKGROUNDS).exists() else []
+    photos = _find_all_photos(checked(backgrounds, "Background folder"))
     bundled = [] if photos else ["backgrounds"]
     if templates is None:
-        templates = Path("logo_templates")
-        if not templates.exists():
+        templates = USUAL_TEMPLATES
+        if not Path(templates).exists():
             templates, bundled = bundled_templates(), ["templates", *bundled]
+    if not (template_paths := checked(templates, "Template folder")):
+        raise DecalError("--templates names no artwork.")
+    decoy_paths = [] if decoys is None else checked(decoys, "Decoy folder")
+
     # Artwork is kept no larger than a frame can show it.
     long_side = max(64, math.ceil(1.3 * settings.objects.size[1] * max(size_wh)))
-    classes = load_templates(folder(templates, "Template folder"), long_side, cutout)
+    classes = load_templates(
+        template_paths[0] if len(template_paths) == 1 else template_paths, long_side, cutout
+    )
     for name in settings.classes:
         check_choice("class in the recipe", name, classes)
-    own = (
-        {} if decoys is None else load_templates(folder(decoys, "Decoy folder"), long_side, cutout)
-    )
+    rivals = [
+        artwork
+        for path in decoy_paths
+        for variants in load_templates(path, long_side, cutout).values()
+        for artwork in variants
+    ]
     if bundled:
         say(f"Using the bundled {' and '.join(bundled)}, as none were given.")
 
-    job = Job(
-        classes,
-        photos,
-        [a for artworks in own.values() for a in artworks],
-        settings,
-        size_wh,
-        int(seed),
-    )
+    sources = [path for photo in photos for path in (photo.path, photo.mask) if path]
+    for path in template_paths + decoy_paths:
+        sources += find_files(path, {".jpg", ".png"})
+    job = Job(classes, photos, rivals, settings, size_wh, int(seed), sources)
     planner = job.planner()
     if photos:
         planner.backgrounds.photo(Rng(), 0, size_wh)
@@ -123,6 +144,16 @@ def make_job(
     if lookalikes and settings.colour.recolour:
         say(f"These look alike but for colour, and so keep theirs: {', '.join(lookalikes)}.")
     return job
+
+
+def _find_all_photos(given: list[Path]) -> list[Photo]:
+    photos: list[Photo] = []
+    for path in given:
+        root = path.resolve()
+        if not (found := find_photos(root)) and root.name != USUAL_BACKGROUNDS:
+            raise DecalError(f"'{path}' holds no photos.")
+        photos += found
+    return photos
 
 
 def _parse_size(size: SizeLike) -> tuple[int, int]:

@@ -1,104 +1,91 @@
-"""The generator's output folder: what it owns there, and how an unfinished job goes on.
+"""The files of a generated data set, and which of them an earlier run has already made.
 
 Images are made in batches. A batch is done once its labels are in `.decal/`, and
-`annotations.json` appears only when every batch is. `.decal/state.json` names the job and
-counts the images that the generator may replace.
+`annotations.json` appears only when every batch is.
 """
 
-import json
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import orjson
 
 from decal.data.formats import coco
 from decal.imaging.images import encode_jpeg, encode_png
-from decal.utils.errors import DecalError
-from decal.utils.files import write_file
-from decal.utils.manifest import Manifest
-from synth.pipeline.job import Job
-from synth.recipe import load_recipe
+from decal.utils.outputs import Output
+from decal.utils.staging import Writer
 from synth.rendering.compositing import Frame
 
-ANNOTATIONS, PREVIEW, RECIPE = "annotations.json", "preview.jpg", "recipe.toml"
+FORMAT_VERSION = 1
+"""Of the data set. Recipes have their own."""
+ANNOTATIONS, PREVIEW, RECIPE, PRIVATE = "annotations.json", "preview.jpg", "recipe.toml", ".decal"
 _BATCH = 20
-_PER_IMAGE = {"images": "jpg", "masks": "png"}
 
 
 def batches(limit: int) -> list[range]:
+    """The indices of each batch of a data set of `limit` images."""
     return [range(start, min(start + _BATCH, limit)) for start in range(0, limit, _BATCH)]
 
 
-class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.private = root / ".decal"
+def image_name(index: int) -> str:
+    return f"images/{index:06d}.jpg"
 
-    def path(self, kind: str, index: int) -> Path:
-        return self.root / kind / f"{index:06d}.{_PER_IMAGE[kind]}"
 
-    def _labels(self, batch: range) -> Path:
-        return self.private / f"labels-{batch.start}-{batch.stop}.json"
+def mask_name(index: int) -> str:
+    return f"masks/{index:06d}.png"
 
-    def claim(self, job: Job, limit: int) -> list[range]:
-        """Clear away what an earlier job left and this one can't use. Return the batches to do."""
-        state_file, manifest = self.private / "state.json", Manifest(self.root)
-        fingerprint, owned = None, 0
-        with suppress(FileNotFoundError, ValueError):
-            fingerprint, owned = json.loads(state_file.read_bytes())
-        # The user may have edited the folder's own recipe, and given that as --recipe.
-        new_recipe = True
-        with suppress(DecalError):
-            new_recipe = load_recipe(self.root / RECIPE) != job.recipe
-        manifest.refuse_others([ANNOTATIONS, PREVIEW] + [RECIPE] * new_recipe)
-        self._refuse_others_images(range(owned, limit))
 
-        reusable = limit if fingerprint == job.fingerprint else 0
-        done = {
-            self._labels(batch)
-            for batch in batches(reusable)
-            if self._labels(batch).exists()
-            and all(self.path(kind, index).exists() for kind in _PER_IMAGE for index in batch)
-        }
-        for name in (ANNOTATIONS, PREVIEW):
-            (self.root / name).unlink(missing_ok=True)
-        self.private.mkdir(exist_ok=True)
-        for stale in set(self.private.iterdir()) - done - {state_file}:
-            stale.unlink()
-        for kind in _PER_IMAGE:
-            (self.root / kind).mkdir(exist_ok=True)
-            for index in range(reusable, owned):
-                self.path(kind, index).unlink(missing_ok=True)
-            for partial in (self.root / kind).glob(".[0-9]*.part"):
-                partial.unlink()
-        write_file(state_file, json.dumps([job.fingerprint, int(limit)]))
-        if new_recipe:
-            manifest.write(RECIPE, job.recipe.to_toml().encode())
-        return [batch for batch in batches(limit) if self._labels(batch) not in done]
+def _labels_name(batch: range) -> str:
+    return f"{PRIVATE}/labels-{batch.start}-{batch.stop}.json"
 
-    def _refuse_others_images(self, indices: range) -> None:
-        for kind, suffix in _PER_IMAGE.items():
-            for path in (self.root / kind).glob("[0-9]*"):
-                match = re.fullmatch(rf"([0-9]{{6,}})\.{suffix}", path.name, re.IGNORECASE)
-                if match and int(match[1]) in indices:
-                    raise DecalError(
-                        f"'{path}' was not written by Decal. Move it away, or give another --out."
-                    )
 
-    def write_frames(self, indices: range, frames: list[Frame]) -> list[bytes]:
-        """Write images and masks. Return the labels, encoded for `finish_batch`."""
-        numbered = list(zip(indices, frames, strict=True))
-        files = {self.path("images", i): encode_jpeg(frame.image) for i, frame in numbered}
-        files |= {self.path("masks", i): encode_png(frame.instances) for i, frame in numbered}
-        for path, content in files.items():
-            write_file(path, content)
-        return [coco.encode_annotation(a, i + 1) for i, one in numbered for a in one.annotations]
+def _batch_names(batch: range) -> list[str]:
+    return [_labels_name(batch), *map(image_name, batch), *map(mask_name, batch)]
 
-    def finish_batch(self, batch: range, labels: list[bytes]) -> None:
-        # One record a line, so that they are numbered and joined without being parsed again.
-        write_file(self._labels(batch), b"\n".join(labels))
 
-    def records(self, limit: int) -> Iterator[bytes]:
-        """Each annotation, as COCO JSON without its id."""
-        for batch in batches(limit):
-            yield from self._labels(batch).read_bytes().splitlines()
+def file_names(limit: int) -> Iterator[str]:
+    """Every file of a data set of `limit` images."""
+    yield from (ANNOTATIONS, PREVIEW, RECIPE)
+    for batch in batches(limit):
+        yield from _batch_names(batch)
+
+
+def reuse_batches(output: Output, limit: int) -> list[range]:
+    """Keep each batch that an earlier run of the same job finished. Return the others."""
+    todo = []
+    for batch in batches(limit):
+        names = _batch_names(batch)
+        if all(map(output.find, names)):
+            for name in names:
+                output.reuse(name)
+        else:
+            todo.append(batch)
+    return todo
+
+
+def write_frames(writer: Writer, indices: range, frames: list[Frame]) -> list[bytes]:
+    """Write images and masks. Return the labels, encoded for `finish_batch`."""
+    numbered = list(zip(indices, frames, strict=True))
+    files = {image_name(i): encode_jpeg(frame.image) for i, frame in numbered}
+    files |= {mask_name(i): encode_png(frame.instances) for i, frame in numbered}
+    for name, content in files.items():
+        writer.write(name, content)
+    return [coco.encode_annotation(a, i + 1) for i, one in numbered for a in one.annotations]
+
+
+def finish_batch(writer: Writer, batch: range, labels: list[bytes]) -> None:
+    """Write the batch's labels, one record a line, which marks it as done."""
+    writer.write(_labels_name(batch), b"\n".join(labels))
+
+
+def locate(output: Output, name: str) -> Path:
+    """Where a file of the new data set lies now: newly written, or reused in its place."""
+    written = output.work / name
+    return written if written.exists() else output.root / name
+
+
+def records(output: Output, limit: int) -> Iterator[dict[str, Any]]:
+    """Each annotation, as a COCO record without its id."""
+    for batch in batches(limit):
+        lines = locate(output, _labels_name(batch)).read_bytes().splitlines()
+        yield from map(orjson.loads, lines)
