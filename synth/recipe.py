@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from decal.utils.errors import DecalError, check_choice, check_number, hint
 from decal.utils.files import PathLike
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PRESET_FOLDER = Path(__file__).with_name("recipes")
 PRESETS = ("logos", "signs", "text", "plain")
 _Number = TypeVar("_Number", int, float)
@@ -60,6 +60,10 @@ class Objects(Section):
     occlusion: Fraction = 0.1
     min_visible: Fraction = 0.4
     min_contrast: Fraction = 0.1
+    neighbours: Fraction = 0.12
+    lookalikes: Fraction = 0.25
+    covered: Fraction = 0.08
+    distant: Fraction = 0.15
 
 
 class Geometry(Section):
@@ -72,6 +76,30 @@ class Geometry(Section):
     perspective: Annotated[float, _within(0.0, 0.5)] = 0.3
     cylinder: Fraction = 0.2
     folds: Fraction = 0.25
+    tilt: Fraction = 0.12
+
+
+class Redraw(Section):
+    stroke: Fraction = 0.6
+    proportions: Fraction = 0.4
+    shape: Fraction = 0.35
+    parts: Fraction = 0.7
+    hollow: Fraction = 0.05
+    filled: Fraction = 0.03
+
+
+class Materials(Section):
+    """An object has one material at most. If the chances add up to over 1, they are shares."""
+
+    chrome: Fraction = 0.12
+    relief: Fraction = 0.03
+    tone_on_tone: Fraction = 0.04
+    neon: Fraction = 0.02
+    screen: Fraction = 0.02
+    embroidery: Fraction = 0.04
+    woven: Fraction = 0.05
+    stamped: Fraction = 0.04
+    spread: Fraction = 0.04
 
 
 class Colour(Section):
@@ -88,11 +116,14 @@ class Surface(Section):
     shadow: Fraction = 0.15
     weight: Fraction = 0.3
     edges: Fraction = 0.4
+    grille: Fraction = 0.04
+    gloss: Fraction = 0.08
 
 
 class Decoys(Section):
     count: Span[Count] = (4, 8)
     scrambled: Fraction = 0.15
+    rivals: Fraction = 0.3
 
 
 class Backgrounds(Section):
@@ -112,6 +143,7 @@ class Camera(Section):
     low_resolution: Fraction = 0.15
     noise: Fraction = 0.4
     jpeg: Fraction = 0.3
+    monochrome: Fraction = 0.06
 
 
 class ClassSettings(Section):
@@ -126,7 +158,9 @@ class ClassSettings(Section):
 class Recipe(Section):
     objects: Objects = Objects()
     geometry: Geometry = Geometry()
+    redraw: Redraw = Redraw()
     colour: Colour = Colour()
+    materials: Materials = Materials()
     surface: Surface = Surface()
     decoys: Decoys = Decoys()
     backgrounds: Backgrounds = Backgrounds()
@@ -139,21 +173,43 @@ class Recipe(Section):
         return tomli_w.dumps({"format_version": FORMAT_VERSION, **settings})
 
 
+_ADDED_IN_FORMAT_2 = {
+    "objects": ["neighbours", "lookalikes", "covered", "distant"],
+    "geometry": ["tilt"],
+    "redraw": list(Redraw.model_fields),
+    "materials": list(Materials.model_fields),
+    "surface": ["grille", "gloss"],
+    "decoys": ["rivals"],
+    "camera": ["monochrome"],
+}
+"""Effects that a recipe in format 1 could not ask for, and so doesn't get."""
+
 RecipeLike = Recipe | PathLike | dict[str, Any]
 
 
 def load_recipe(source: RecipeLike = "logos") -> Recipe:
-    """Read a preset's name, a TOML file or a dictionary. `base` names a preset to start from."""
+    """Read and check a recipe.
+
+    Args:
+        source: A preset's name, a TOML file or a dictionary of sections. In the last two, `base`
+            names the preset to start from.
+
+    Example:
+        `load_recipe({"base": "signs", "camera": {"exposure": [-3, 0]}})`
+    """
     if isinstance(source, Recipe):
         return source
     where = "Recipe" if isinstance(source, dict) else f"Recipe '{source}'"
     settings = dict(source) if isinstance(source, dict) else _read(source)
     version = settings.pop("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
-        raise DecalError(f"{where} has format {version!r}; this Decal reads {FORMAT_VERSION}.")
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise DecalError(f"{where} has format {version!r}; this Decal reads 1 to {FORMAT_VERSION}.")
     base = settings.pop("base", "logos")
     check_choice("base recipe", base, PRESETS)
     merged = _read(base)
+    if version == 1:
+        for section, keys in _ADDED_IN_FORMAT_2.items():
+            merged.setdefault(section, {}).update(dict.fromkeys(keys, 0))
     for key, value in settings.items():
         merged[key] = {**merged.get(key, {}), **value} if isinstance(value, dict) else value
     for section, values in merged.items():

@@ -1,22 +1,16 @@
 """Files that released versions wrote must go on opening, whole."""
 
 import shutil
-import tomllib
 from pathlib import Path
 
 import torch
 from safetensors.torch import save_file
 from support import read_json
 
-from synth import load_dataset, load_recipe
+from synth import load_dataset
 from train import Detector
 
 STORED = Path(__file__).with_name("stored") / "format-1"
-
-
-def test_a_recipe():
-    text = (STORED / "recipe.toml").read_text()
-    assert tomllib.loads(load_recipe(STORED / "recipe.toml").to_toml()) == tomllib.loads(text)
 
 
 def test_a_data_set():

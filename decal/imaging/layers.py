@@ -1,5 +1,7 @@
 """Arithmetic on premultiplied uint8 RGBA."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -30,3 +32,11 @@ def clip_to(
     x, y = max(left, 0), max(top, 0)
     inside = layer[y - top : max(0, len(frame) - top), x - left : max(0, frame.shape[1] - left)]
     return (slice(y, y + len(inside)), slice(x, x + inside.shape[1])), inside
+
+
+def grown(pixels: np.ndarray, radius: float) -> np.ndarray:
+    """Dilate by a fractional radius, or erode by a negative one."""
+    whole = math.ceil(abs(radius))
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * whole + 1,) * 2)
+    changed = (cv2.dilate if radius > 0 else cv2.erode)(pixels, disc)
+    return cv2.addWeighted(changed, abs(radius) / whole, pixels, 1 - abs(radius) / whole, 0)

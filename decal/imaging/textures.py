@@ -56,3 +56,15 @@ def texture_gain(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndar
 def flat(colour: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     image = np.empty((size_wh[1], size_wh[0], len(colour)), np.uint8)
     return cv2.rectangle(image, (0, 0), size_wh, colour.tolist(), cv2.FILLED)
+
+
+@cache
+def _white_noise() -> np.ndarray:
+    return np.random.default_rng(0).integers(0, 256, (_CLOTH, _CLOTH), np.uint8)
+
+
+def speckle(rng: Rng, size_wh: tuple[int, int], pitch: float) -> np.ndarray:
+    """uint8 noise (height, width) from 0 to 255, in specks that are `pitch` pixels across."""
+    width, height = (min(_CLOTH, max(1, round(side / pitch))) for side in size_wh)
+    left, top = rng.randint(0, _CLOTH - width), rng.randint(0, _CLOTH - height)
+    return cv2.resize(_white_noise()[top : top + height, left : left + width], size_wh)

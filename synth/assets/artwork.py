@@ -8,6 +8,7 @@ import numpy as np
 
 from decal.imaging.images import LUMA, scaled_size_wh, shrink_to
 from decal.imaging.textures import flat
+from synth.assets.anatomy import Anatomy, measure_anatomy
 
 
 class Artwork:
@@ -76,3 +77,9 @@ class Artwork:
         """Whether it has the several sizeable parts of a word."""
         areas = cv2.connectedComponentsWithStats(self._silhouette)[2][1:, cv2.CC_STAT_AREA]
         return bool((areas > 0.03 * areas.sum()).sum() >= 3)
+
+    @cached_property
+    def anatomy(self) -> Anatomy:
+        """The width of its strokes, and its inner parts."""
+        pixels = self.sampled_for(*(128 * side for side in self.extent_wh))
+        return measure_anatomy(pixels, self.is_plate)

@@ -1,11 +1,21 @@
 """Samples the light, lens and sensor of one frame."""
 
+from dataclasses import replace
+
 from decal.imaging.camera import CameraParams
 from decal.utils.rng import Rng
 from synth.recipe import Camera
 
 
-def sample_camera(rng: Rng, camera: Camera, is_page: bool) -> CameraParams:
+def sample_camera(rng: Rng, camera: Camera, is_page: bool, may_be_grey: bool) -> CameraParams:
+    """Sample one frame's camera.
+
+    Args:
+        rng: The source of the choices.
+        camera: The chance of each effect.
+        is_page: Whether the frame shows a page, which is often rendered and not photographed.
+        may_be_grey: Whether every class can be told without its colours.
+    """
     if is_page and rng.happens(0.6):  # Rendered, not photographed.
         return CameraParams()
 
@@ -15,7 +25,7 @@ def sample_camera(rng: Rng, camera: Camera, is_page: bool) -> CameraParams:
     bend = rng.within(0.15)
     cast = some(camera.tone, 0, 0.15)
     usual = min(max(0, camera.exposure[0]), camera.exposure[1])
-    return CameraParams(
+    params = CameraParams(
         lens=(bend, rng.choice([0, -bend])) if rng.happens(camera.lens) else None,
         shadows=some(camera.shadows, 0.1, 0.5),
         glare=some(camera.glare, 0.2, 0.7),
@@ -31,3 +41,6 @@ def sample_camera(rng: Rng, camera: Camera, is_page: bool) -> CameraParams:
         jpeg_quality=rng.randint(25, 80) if rng.happens(camera.jpeg) else None,
         seed=rng.getrandbits(32),
     )
+    if may_be_grey and rng.happens(camera.monochrome):
+        return replace(params, saturation=0, balance=(1, 1, 1))
+    return params

@@ -8,12 +8,14 @@ from synth.rendering.warp import Warp
 
 
 def sample_warp(rng: Rng, geometry: Geometry, long_side: float) -> Warp:
-    """A random warp about the frame's origin."""
+    """A random warp about the frame's origin, for an object of `long_side` pixels."""
     degrees = rng.within(geometry.rotation)
     if geometry.perspective:  # A view from the side tilts an object already, and most hang level.
         degrees *= rng.random()
     if rng.happens(geometry.any_angle):
         degrees += rng.choice([90, -90, rng.within(70), rng.within(70), rng.within(180)])
+    elif geometry.any_angle and rng.happens(geometry.tilt):
+        degrees += rng.choice([-1, 1]) * rng.uniform(20, 50)
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
 
     squeeze = 1 - abs(rng.mostly_small(geometry.foreshortening))
@@ -32,7 +34,7 @@ def sample_warp(rng: Rng, geometry: Geometry, long_side: float) -> Warp:
     wrap, sag, waves = 0.0, 0.0, []
     if rng.happens(geometry.cylinder):
         wrap, sag = rng.uniform(0.5, 1.35), rng.within(0.4)
-    for _ in range(2 * rng.happens(geometry.folds)):
+    for _ in range(2 if rng.happens(geometry.folds) else 0):
         frequency, heading = rng.uniform(3, 12), rng.within(math.pi)
         along = frequency * math.cos(heading), frequency * math.sin(heading)
         shift = rng.within(0.2 / frequency), rng.within(0.2 / frequency)

@@ -9,10 +9,9 @@ from decal.data.dataset import Annotation
 from decal.imaging.camera import develop, distort
 from decal.imaging.layers import clip_to, over
 from decal.imaging.polygons import mask_to_polygons
-from decal.imaging.textures import apply_gain, flat, smooth_gain, texture_gain
-from decal.utils.rng import Rng
 from synth.recipe import Objects
-from synth.rendering.scene import Panel, Scene
+from synth.rendering.panels import paint_panel
+from synth.rendering.scene import Scene
 
 _FEWEST_PIXELS = 12
 _FAINTEST = 7
@@ -21,6 +20,8 @@ _FAINTEST = 7
 
 @dataclass
 class Frame:
+    """A finished image with its labels."""
+
     image: np.ndarray
     """RGB uint8."""
     instances: np.ndarray
@@ -29,16 +30,24 @@ class Frame:
 
 
 def render(scene: Scene, settings: Objects) -> Frame:
+    """Draw a scene, and label the objects that can be seen in it.
+
+    Args:
+        scene: What `Planner.plan` returns. It is left unchanged.
+        settings: The recipe's `objects`, which say how much of an object must show.
+    """
     image = scene.backdrop.pixels.copy()
     owners = np.zeros(image.shape[:2], np.uint8)
     for group in scene.groups:
         if group.panel:
-            _paint_panel(image, group.panel, scene.backdrop.allowed)
+            paint_panel(image, group.panel, scene.backdrop.allowed)
 
     objects = []
     for group in scene.groups:
         for piece in group.pieces:
-            layer, left, top = group.warp.apply(piece.artwork, piece.rect, group.material.margin)
+            layer, left, top = group.warp.apply(
+                piece.artwork, piece.rect, group.material.margin, piece.redrawing
+            )
             layer, alpha = group.material.apply(layer, piece.artwork.is_plate)
             region, inside = clip_to(image, layer, left, top)
             if not inside.size:
@@ -51,11 +60,11 @@ def render(scene: Scene, settings: Objects) -> Frame:
                 number = len(objects)
             _stamp(owners[region], clip_to(image, solid, left, top)[1], number)
 
-    if scene.shot.lens:
-        image, owners = distort(image, owners, scene.shot.lens)
-    frame = Frame(develop(image, scene.shot), np.zeros_like(owners), [])
+    if scene.camera.lens:
+        image, owners = distort(image, owners, scene.camera.lens)
+    frame = Frame(develop(image, scene.camera), np.zeros_like(owners), [])
     for number, (class_index, whole_area, region) in enumerate(objects, 1):
-        if scene.shot.lens:
+        if scene.camera.lens:
             x, y, width, height = cv2.boundingRect((owners == number).view(np.uint8))
             region = slice(max(0, y - 2), y + height + 2), slice(max(0, x - 2), x + width + 2)
         least = max(_FEWEST_PIXELS, settings.min_visible * whole_area)
@@ -90,34 +99,3 @@ def _stands_out(pixels: np.ndarray, mask: np.ndarray) -> bool:
     around = cv2.dilate(mask, None, iterations=2) - mask
     outside = np.ravel(cv2.meanStdDev(pixels, mask=around))
     return bool(np.abs(outside - (mean + spread)).max() >= _FAINTEST)
-
-
-def _paint_panel(image: np.ndarray, panel: Panel, allowed: np.ndarray | None) -> None:
-    reach = 2 + panel.feather
-    x, y, width, height = cv2.boundingRect(panel.outline_xy.astype(np.int32))
-    left, top = (max(0, int(edge - 2 * reach)) for edge in (x, y))
-    right, bottom = (max(0, int(edge + 2 * reach)) for edge in (x + width, y + height))
-    region = image[top:bottom, left:right]
-    if not region.size:
-        return
-    rng, size_wh = Rng(panel.seed), (region.shape[1], len(region))
-    outline = [((panel.outline_xy - (left, top)) * 16).astype(np.int32)]
-    coverage = cv2.fillPoly(np.zeros(region.shape[:2], np.uint8), outline, 255, cv2.LINE_AA, 4)
-    paint = flat(panel.colour, size_wh)
-    if panel.rim_colour is not None:
-        thickness = rng.randint(2, 8)
-        cv2.polylines(paint, outline, True, panel.rim_colour.tolist(), thickness, cv2.LINE_AA, 4)
-    if panel.feather:
-        coverage = cv2.blur(
-            cv2.dilate(coverage, None, iterations=int(panel.feather)), (int(2 * reach),) * 2
-        )
-    if allowed is not None:
-        coverage *= allowed[top:bottom, left:right]
-    if panel.shading:
-        behind = cv2.blur(cv2.cvtColor(region, cv2.COLOR_RGB2GRAY), (9, 9))
-        gain = smooth_gain(rng, size_wh, panel.shading * 0.6)
-        gain = cv2.addWeighted(gain, 1, behind, panel.shading, -panel.shading * cv2.mean(behind)[0])
-        if panel.grain:
-            gain = cv2.multiply(gain, texture_gain(rng, size_wh, panel.grain), scale=1 / 128)
-        paint = apply_gain(paint, gain)
-    over(region, cv2.cvtColor(cv2.merge([paint, coverage]), cv2.COLOR_RGBA2mRGBA))

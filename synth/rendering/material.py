@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from decal.imaging.layers import inked, over, shifted
+from decal.imaging.layers import grown, inked, over, shifted
 from decal.imaging.textures import apply_gain, smooth_gain, texture_gain
 from decal.utils.rng import Rng
+from synth.rendering.finishes import Finish
 
 UNCHANGED = np.eye(3, 4)
 
@@ -31,12 +32,13 @@ class Material:
     blur: float = 0
     hard_edge: bool = False
     seed: int = 0
+    finish: Finish | None = None
 
     @property
     def margin(self) -> int:
         """The room that the effects need around the artwork."""
         reach = abs(self.weight) + self.outline + self.shadow + 2 * (self.shadow_blur + self.blur)
-        return 2 + math.ceil(reach)
+        return 2 + math.ceil(reach + (self.finish.reach if self.finish else 0))
 
     def apply(self, layer: np.ndarray, is_plate: bool) -> tuple[np.ndarray, np.ndarray]:
         """Finish a premultiplied layer. Also return the object's own alpha, without its shadow."""
@@ -54,11 +56,13 @@ class Material:
             layer[..., 3] = np.where(layer[..., 3] >= 128, 255, 0)
             layer = cv2.cvtColor(layer, cv2.COLOR_RGBA2mRGBA)
         alpha = cv2.extractChannel(layer, 3)
+        if self.finish:
+            layer = self.finish.apply(layer, is_plate)
         light = math.cos(self.light_angle), math.sin(self.light_angle)
         if self.emboss:
             layer = _embossed(layer, alpha, light[0] * self.emboss, light[1] * self.emboss)
         if self.outline_colour is not None:
-            layer = _on_top(layer, inked(_grown(alpha, self.outline), self.outline_colour))
+            layer = _on_top(layer, inked(grown(alpha, self.outline), self.outline_colour))
         if self.shadow:
             cast = shifted(alpha, light[0] * self.shadow, light[1] * self.shadow)
             cast = cv2.GaussianBlur(cast, (0, 0), self.shadow_blur)
@@ -80,19 +84,11 @@ def _on_top(layer: np.ndarray, beneath: np.ndarray) -> np.ndarray:
     return beneath
 
 
-def _grown(pixels: np.ndarray, radius: float) -> np.ndarray:
-    """Dilate by a fractional radius, or erode by a negative one."""
-    whole = math.ceil(abs(radius))
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * whole + 1,) * 2)
-    changed = (cv2.dilate if radius > 0 else cv2.erode)(pixels, disc)
-    return cv2.addWeighted(changed, abs(radius) / whole, pixels, 1 - abs(radius) / whole, 0)
-
-
 def _reweighted(layer: np.ndarray, radius: float, is_plate: bool) -> np.ndarray:
     """Bolder or thinner strokes. On a plate the light or dark parts spread, within its outline."""
-    changed = _grown(layer, radius)
+    changed = grown(layer, radius)
     if is_plate:
-        solid = _grown(cv2.extractChannel(layer, 3), -math.ceil(abs(radius))) == 255
+        solid = grown(cv2.extractChannel(layer, 3), -math.ceil(abs(radius))) == 255
         return cv2.copyTo(changed, solid.view(np.uint8), layer)
     keeps_strokes = cv2.sumElems(changed)[3] > 0.65 * cv2.sumElems(layer)[3]
     return changed if keeps_strokes else layer

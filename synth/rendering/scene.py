@@ -8,11 +8,14 @@ from decal.imaging.boxes import Box
 from decal.imaging.camera import CameraParams
 from synth.assets.artwork import Artwork
 from synth.rendering.material import Material
+from synth.rendering.redrawing import Redrawing
 from synth.rendering.warp import Warp
 
 
 @dataclass
 class Backdrop:
+    """The uint8 RGB picture behind a scene."""
+
     pixels: np.ndarray
     allowed: np.ndarray | None = None
     """Boolean (height, width): where objects may lie. None allows everywhere."""
@@ -26,6 +29,20 @@ class Piece:
     artwork: Artwork
     rect: Box
     class_index: int | None = None
+    redrawing: Redrawing | None = None
+
+
+@dataclass(frozen=True)
+class Bands:
+    """A grille's bars, or the reflections in glossy paint."""
+
+    profile: np.ndarray
+    """uint8 (steps,): the bands' opacity across one period."""
+    period: float
+    """In frame pixels."""
+    angles: tuple[float, ...]
+    """The direction across each set of bands, in radians. Two sets make a mesh."""
+    colour: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -40,11 +57,12 @@ class Panel:
     shading: float
     """How much of the background's own light and shade shows through."""
     seed: int
+    bands: Bands | None = None
 
 
 @dataclass(frozen=True)
 class Group:
-    """Pieces that share a plane and a finish: a mark and its caption, or a row of glyphs."""
+    """Pieces that share a plane and a material: a mark and its caption, or a row of glyphs."""
 
     pieces: list[Piece]
     warp: Warp
@@ -57,4 +75,4 @@ class Scene:
     backdrop: Backdrop
     groups: list[Group]
     """From back to front. Every panel lies behind every piece."""
-    shot: CameraParams
+    camera: CameraParams

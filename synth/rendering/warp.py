@@ -13,6 +13,7 @@ import numpy as np
 
 from decal.imaging.boxes import Box, corners_of
 from synth.assets.artwork import Artwork
+from synth.rendering.redrawing import Redrawing
 
 _GRID = 4
 """A curved warp is computed every few pixels, and interpolated."""
@@ -32,6 +33,7 @@ class Warp:
     """Folds, each as frequency x and y, phase, and displacement x and y."""
 
     def moved(self, x: float, y: float, scale: float = 1) -> "Warp":
+        """This warp, scaled about the frame's origin and then shifted by `x` and `y` pixels."""
         (a, b, c), (d, e, f), (g, h, i) = self.matrix
         first = scale * a + x * g, scale * b + x * h, scale * c + x * i
         second = scale * d + y * g, scale * e + y * h, scale * f + y * i
@@ -60,14 +62,30 @@ class Warp:
         xs, ys = zip(*self.project(corners_of(grown)), strict=True)
         return min(xs), min(ys), max(xs), max(ys)
 
-    def apply(self, artwork: Artwork, rect: Box, margin: int) -> tuple[np.ndarray, int, int]:
-        """Draw `art`, lying on `rect`, as premultiplied RGBA with its left and top in the frame."""
+    def apply(
+        self, artwork: Artwork, rect: Box, margin: int, redrawing: Redrawing | None = None
+    ) -> tuple[np.ndarray, int, int]:
+        """Draw artwork into the frame.
+
+        Args:
+            artwork: What to draw.
+            rect: Where it lies on the plane.
+            margin: Clear pixels to leave on each side.
+            redrawing: Changes to make to the artwork first.
+
+        Returns:
+            A premultiplied uint8 RGBA layer, and its left and top in the frame.
+        """
         bounds = self.bounds(rect)
         left, top = (math.floor(value) - margin for value in bounds[:2])
         width, height = math.ceil(bounds[2]) + margin - left, math.ceil(bounds[3]) + margin - top
         corners = self.project(corners_of(rect))
         sides = [math.dist(corners[k], corners[k - 3]) for k in range(4)]
-        pixels = artwork.sampled_for((sides[0] + sides[2]) / 2, (sides[1] + sides[3]) / 2)
+        shown_wh = (sides[0] + sides[2]) / 2, (sides[1] + sides[3]) / 2
+        if redrawing:
+            pixels = redrawing.apply(artwork, *shown_wh)
+        else:
+            pixels = artwork.sampled_for(*shown_wh)
 
         scale_x = pixels.shape[1] / (rect[2] - rect[0])
         scale_y = pixels.shape[0] / (rect[3] - rect[1])

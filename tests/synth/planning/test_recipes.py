@@ -46,7 +46,7 @@ def test_a_resolved_recipe_reads_back_as_windows_saves_it(name):
         ("[classes.a]\nmiror = 0", "Did you mean 'mirror'"),
         ("base = 'sign'", "Did you mean 'signs'"),
         ("objects = 3", "must be a table"),
-        ("format_version = 2", "has format 2"),
+        ("format_version = 3", "has format 3"),
         ("[objects", "not TOML"),
     ],
 )
@@ -105,7 +105,7 @@ def test_own_decoys_are_shown_without_labels(inputs):
 
 def test_glyphs_are_set_in_rows_on_one_baseline_in_one_font():
     folder = make_glyph_templates("aA/7. 7", "glyphs", fonts=bundled_fonts()[:2])
-    assert len({path.name.casefold() for path in folder.iterdir()}) == 5
+    assert len({path.name.casefold() for path in folder.glob("[!.]*")}) == 5
     assert make_job(folder).planner().names == [".", "/", "7", "A", "a"]
     rows = [group for _, group in marks_planned(5, templates=folder, recipe="text")]
     assert max(len(group.pieces) for group in rows) >= 4

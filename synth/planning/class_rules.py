@@ -1,0 +1,98 @@
+"""What may be done to each class's artwork, so that it stays recognisably that class."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from decal.imaging.boxes import Box
+from synth.assets.artwork import Artwork
+from synth.assets.lookalikes import Lookalike, Lookalikes
+from synth.planning.redrawing import safe_chances
+from synth.recipe import Geometry, Recipe, Redraw
+
+_RELATED = 0.3
+"""Redrawing is tried against classes that correlate this well, though they don't look alike yet."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The recipe's settings, as they apply to one piece of artwork."""
+
+    geometry: Geometry
+    recolour: float
+    redraw: Redraw
+    lookalikes: tuple[Lookalike, ...] = ()
+    detail: Box | None = None
+    """The small part that tells it from a look-alike, in shares of its width and height."""
+
+    def allows(self, other: "Rules") -> bool:
+        """Whether these rules forbid none of the poses and colours that `other` can give."""
+        own, theirs = self.geometry, other.geometry
+        return bool(
+            own.rotation >= theirs.rotation
+            and (own.mirror or not theirs.mirror)
+            and (own.any_angle or not theirs.any_angle)
+            and (self.recolour or not other.recolour)
+        )
+
+
+class ClassRules:
+    """Works out each artwork's `Rules` when they are first needed.
+
+    Args:
+        recipe: The settings for all classes, and for single ones.
+        classes: Each class's variants, by name.
+    """
+
+    def __init__(self, recipe: Recipe, classes: dict[str, list[Artwork]]) -> None:
+        self._recipe = recipe
+        self._names = list(classes)
+        self._lookalikes = Lookalikes(list(classes.values()))
+        self._for_class = cache(self._class_rules)
+        self._for_kind = cache(self._kind_rules)
+        self.spared = self._lookalikes.spared
+        # Glyphs that look alike, as o and O do, still come in any colour.
+        if recipe.objects.row[1] > 1:
+            self.spared["recolour"] = set()
+        keeps_colours = any(own.recolour == 0 for own in recipe.classes.values())
+        self.colour_matters = bool(
+            keeps_colours or self.spared["recolour"] or not recipe.colour.recolour
+        )
+
+    def of(self, artwork: Artwork, class_index: int | None) -> Rules:
+        """The rules for a class's variant, or for a decoy if `class_index` is None."""
+        if class_index is None:
+            return self._for_kind(None, self._is_text(artwork))
+        return self._for_class(artwork, class_index)
+
+    def _is_text(self, artwork: Artwork) -> bool:
+        turns = self._recipe.geometry.mirror or self._recipe.geometry.any_angle
+        return bool(turns) and (artwork.is_plate or artwork.is_lettered)
+
+    def _class_rules(self, artwork: Artwork, class_index: int) -> Rules:
+        general = self._for_kind(class_index, self._is_text(artwork))
+        related = [other.artwork for other in self._lookalikes.nearest(artwork, _RELATED)]
+        redraw = safe_chances(general.redraw, artwork, related)
+        alike = self._lookalikes.nearest(artwork) if self._recipe.objects.lookalikes else []
+        alike = [other for other in alike if other.artwork.is_plate == artwork.is_plate]
+        detail = next((other.detail for other in alike if other.detail), None)
+        return Rules(general.geometry, general.recolour, redraw, tuple(alike), detail)
+
+    def _kind_rules(self, class_index: int | None, is_text: bool) -> Rules:
+        geometry = self._recipe.geometry
+        # Words and badges are seldom printed mirrored or upside down; pictures often are.
+        share = geometry.lettering if is_text else 1
+        settings = {
+            "mirror": geometry.mirror * share**2,
+            "any_angle": geometry.any_angle * share**0.5,
+            "recolour": self._recipe.colour.recolour,
+        }
+        if class_index is not None:
+            for effect, spared in self.spared.items():
+                if class_index in spared:
+                    settings[effect] = 0
+            if own := self._recipe.classes.get(self._names[class_index]):
+                if own.rotation is not None:
+                    settings["any_angle"] = 0
+                settings.update(own.model_dump(exclude_none=True))
+        recolour = settings.pop("recolour")
+        return Rules(geometry.model_copy(update=settings), recolour, self._recipe.redraw)

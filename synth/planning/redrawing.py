@@ -1,0 +1,137 @@
+"""Samples how a mark is redrawn, and holds back what would make it another class."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from decal.utils.rng import Rng
+from synth.assets.artwork import Artwork
+from synth.recipe import Redraw
+from synth.rendering.redrawing import Redrawing
+from synth.rendering.scene import Piece
+
+_MOST_STRETCH = 1.35
+_MOST_BEND = 0.05
+_SOLID_SHARE = 0.4
+"""Solid marks are reproduced exactly more often than line art, which anyone can draw anew."""
+
+
+def _weight_range(artwork: Artwork) -> tuple[float, float]:
+    """How far the edges of strokes may move, as shares of the long side."""
+    anatomy = artwork.anatomy
+    most = min(0.8 * anatomy.stroke, 0.75 * anatomy.gap, 0.03)
+    return -min(0.22 * anatomy.stroke, 0.015), most
+
+
+def _may_hollow(artwork: Artwork) -> bool:
+    return not artwork.is_plate and not artwork.anatomy.is_line_art
+
+
+def _may_fill(artwork: Artwork) -> bool:
+    return not artwork.is_plate and artwork.anatomy.is_line_art and bool(artwork.anatomy.inner)
+
+
+def redraw(rng: Rng, piece: Piece, chances: Redraw, boldness: float) -> Piece:
+    """Give a centred piece other strokes, proportions, local shape and parts.
+
+    Args:
+        rng: The source of the choices.
+        piece: Artwork on the origin of its plane.
+        chances: The chance of each change.
+        boldness: From 0 to 1. Neighbours share it, as one hand draws them all.
+    """
+    artwork = piece.artwork
+    if not any(vars(chances).values()):
+        return piece
+    anatomy = artwork.anatomy
+    is_drawing = (anatomy.is_line_art and not artwork.is_lettered) or bool(anatomy.inner)
+    share = 1 if is_drawing and not artwork.is_plate else _SOLID_SHARE
+
+    def happens(chance: float) -> bool:
+        return rng.happens(chance if chance == 1 else chance * share)
+
+    redrawing, rect = Redrawing(), piece.rect
+    thinnest, boldest = (0.0, 0.0) if artwork.is_plate else _weight_range(artwork)
+    if happens(chances.stroke):
+        redrawing = Redrawing(weight=thinnest + (boldest - thinnest) * boldness**1.3)
+    if anatomy.inner and rng.happens(chances.parts):
+        if rng.happens(0.35):
+            scale = rng.uniform(0.75, 1)
+        else:
+            scale = anatomy.inner.most_scale ** (rng.random() ** 1.5)
+        narrow = rng.uniform(0.8, 1.1)
+        weight = redrawing.weight / 2 + rng.uniform(thinnest, boldest / 3)
+        redrawing = replace(
+            redrawing,
+            inner_scale_xy=(scale * narrow, scale),
+            inner_shift_xy=(rng.within(0.035), rng.within(0.05)),
+            inner_weight=min(weight, 0.012),
+        )
+    if happens(chances.shape):
+        bends = np.float32([rng.within(_MOST_BEND) for _ in range(18)]).reshape(3, 3, 2)
+        redrawing = replace(redrawing, bends=bends)
+    if rng.happens(chances.hollow) and _may_hollow(artwork):
+        redrawing = replace(redrawing, hollow=rng.uniform(0.012, 0.028))
+    elif rng.happens(chances.filled) and _may_fill(artwork):
+        redrawing = replace(redrawing, filled=True)
+    if happens(chances.proportions):
+        stretch = _MOST_STRETCH ** rng.within(1)
+        width, height = artwork.extent_wh[0] * stretch, artwork.extent_wh[1]
+        x, y = width / max(width, height) / 2, height / max(width, height) / 2
+        rect = -x, -y, x, y
+    is_changed = redrawing.bends is not None or redrawing != Redrawing()
+    return replace(piece, rect=rect, redrawing=redrawing if is_changed else None)
+
+
+def safe_chances(chances: Redraw, artwork: Artwork, others: Sequence[Artwork]) -> Redraw:
+    """Turn off each change that would remove most of the difference from another class.
+
+    Args:
+        chances: The recipe's chances.
+        artwork: What will be redrawn.
+        others: The artwork of the classes that most resemble it.
+    """
+    if not others or not any(vars(chances).values()):
+        return chances
+    size_wh = [64 * side for side in artwork.extent_wh]
+    own = _thumbnail(artwork.sampled_for(*size_wh))
+    theirs = np.stack([_thumbnail(other.sampled_for(*size_wh)) for other in others])
+
+    def distances(thumbnail: np.ndarray) -> np.ndarray:
+        return np.square(theirs - thumbnail).mean((1, 2, 3)) ** 0.5
+
+    before, unsafe = distances(own), set()
+    for name, trial in _trials(artwork):
+        if (distances(_thumbnail(trial.apply(artwork, *size_wh))) < 0.6 * before).any():
+            unsafe.add(name)
+    for other, distance in zip(others, before, strict=True):
+        stretch = np.divide(*other.extent_wh) / np.divide(*artwork.extent_wh)
+        if distance < 0.2 * own.std() and abs(math.log(stretch)) > 0.05:
+            unsafe.add("proportions")
+    return chances.model_copy(update=dict.fromkeys(unsafe, 0))
+
+
+def _trials(artwork: Artwork) -> list[tuple[str, Redrawing]]:
+    """Samples from the range of each change that applies to the artwork, by its setting."""
+    trials = []
+    if not artwork.is_plate:
+        thinnest, boldest = _weight_range(artwork)
+        trials += [("stroke", Redrawing(weight)) for weight in (thinnest, boldest / 2, boldest)]
+    if inner := artwork.anatomy.inner:
+        scales = 0.75, inner.most_scale**0.5, inner.most_scale
+        trials += [("parts", Redrawing(inner_scale_xy=(scale, scale))) for scale in scales]
+    if _may_hollow(artwork):
+        trials.append(("hollow", Redrawing(hollow=0.025)))
+    if _may_fill(artwork):
+        trials.append(("filled", Redrawing(filled=True)))
+    return trials
+
+
+def _thumbnail(pixels: np.ndarray) -> np.ndarray:
+    """The ink, cropped and averaged to float32 (16, 16, 4)."""
+    left, top, width, height = cv2.boundingRect((pixels[..., 3] > 32).view(np.uint8))
+    ink = pixels[top : top + height, left : left + width] if width else pixels
+    return cv2.resize(ink, (16, 16), interpolation=cv2.INTER_AREA).astype(np.float32)
