@@ -37,7 +37,13 @@ class CameraParams:
 def distort(
     image: np.ndarray, owners: np.ndarray, lens: tuple[float, float]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Bend a frame and its (height, width) map of objects alike, keeping the frame full."""
+    """Bend a frame and its map of objects alike, keeping the frame full.
+
+    Args:
+        image: uint8 RGB (height, width, 3).
+        owners: uint8 (height, width), which numbers each pixel's object.
+        lens: The radial terms, as in `CameraParams`.
+    """
     height, width = owners.shape
     columns, rows = -(-width // 8) + 2, -(-height // 8) + 2
     x, y = np.meshgrid(np.arange(columns) * 8 - 4 - width / 2, np.arange(rows) * 8 - 4 - height / 2)
@@ -52,36 +58,36 @@ def distort(
     )
 
 
-def develop(image: np.ndarray, shot: CameraParams) -> np.ndarray:
-    """Apply every effect that leaves things where they are."""
-    rng, size_wh = Rng(shot.seed), (image.shape[1], len(image))
-    if shot.shadows:
-        image = apply_gain(image, _shadows(rng, size_wh, shot.shadows))
-    if shot.glare:
-        glare = _glare(rng, size_wh, shot.glare)
+def develop(image: np.ndarray, params: CameraParams) -> np.ndarray:
+    """Apply every effect but the lens to uint8 RGB (height, width, 3). Nothing moves."""
+    rng, size_wh = Rng(params.seed), (image.shape[1], len(image))
+    if params.shadows:
+        image = apply_gain(image, _shadows(rng, size_wh, params.shadows))
+    if params.glare:
+        glare = _glare(rng, size_wh, params.glare)
         image = cv2.add(image, cv2.multiply(~image, cv2.merge([glare] * 3), scale=1 / 255))
-    if shot.motion:
-        image = cv2.filter2D(image, -1, _streak(shot.motion, rng.within(math.pi)))
-    if shot.defocus:
-        image = cv2.GaussianBlur(image, (0, 0), shot.defocus)
-    image = grade(image, shot)
-    if shot.resolution < 1:
-        small_wh = scaled_size_wh(image, shot.resolution)
+    if params.motion:
+        image = cv2.filter2D(image, -1, _streak(params.motion, rng.within(math.pi)))
+    if params.defocus:
+        image = cv2.GaussianBlur(image, (0, 0), params.defocus)
+    image = grade(image, params)
+    if params.resolution < 1:
+        small_wh = scaled_size_wh(image, params.resolution)
         image = cv2.resize(cv2.resize(image, small_wh), size_wh)
-    if shot.noise:
-        image = add_noise(image, shot.noise, rng)
-    if shot.jpeg_quality:
-        image = imagecodecs.jpeg8_decode(encode_jpeg(image, shot.jpeg_quality))
+    if params.noise:
+        image = add_noise(image, params.noise, rng)
+    if params.jpeg_quality:
+        image = imagecodecs.jpeg8_decode(encode_jpeg(image, params.jpeg_quality))
     return image
 
 
-def grade(image: np.ndarray, shot: CameraParams) -> np.ndarray:
+def grade(image: np.ndarray, params: CameraParams) -> np.ndarray:
     """Exposure, white balance, saturation, gamma and haze."""
-    if shot.stops or shot.saturation != 1 or shot.balance != (1, 1, 1):
-        mix = shot.saturation * np.eye(3) + (1 - shot.saturation) * LUMA
-        image = cv2.transform(image, mix * np.array(shot.balance)[:, None] * 2**shot.stops)
-    if shot.gamma != 1 or shot.haze:
-        curve = np.linspace(0, 1, 256) ** shot.gamma * (1 - shot.haze) + shot.haze * 0.7
+    if params.stops or params.saturation != 1 or params.balance != (1, 1, 1):
+        mix = params.saturation * np.eye(3) + (1 - params.saturation) * LUMA
+        image = cv2.transform(image, mix * np.array(params.balance)[:, None] * 2**params.stops)
+    if params.gamma != 1 or params.haze:
+        curve = np.linspace(0, 1, 256) ** params.gamma * (1 - params.haze) + params.haze * 0.7
         image = cv2.LUT(image, (curve * 255).round().astype(np.uint8))
     return image
 
@@ -95,6 +101,7 @@ def _noise(tiles: int) -> np.ndarray:
 
 
 def add_noise(image: np.ndarray, deviation: float, rng: Rng) -> np.ndarray:
+    """uint8 RGB with sensor noise of about `deviation` levels. `rng` shifts the pattern."""
     height, width = image.shape[:2]
     top, left = rng.randrange(256), rng.randrange(256)
     noise = _noise(max(height, width) // 256 + 2)[top : top + height, left : left + width]

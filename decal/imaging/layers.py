@@ -22,6 +22,7 @@ def inked(coverage: np.ndarray, colour: np.ndarray, opacity: float = 1) -> np.nd
 
 
 def shifted(pixels: np.ndarray, x: float, y: float) -> np.ndarray:
+    """An image moved right by `x` and down by `y` pixels, which may be fractions."""
     return cv2.warpAffine(pixels, np.array([[1.0, 0, x], [0, 1, y]]), pixels.shape[1::-1])
 
 

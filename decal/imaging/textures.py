@@ -54,6 +54,7 @@ def texture_gain(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndar
 
 
 def flat(colour: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    """A uint8 image (height, width, channels) of one colour."""
     image = np.empty((size_wh[1], size_wh[0], len(colour)), np.uint8)
     return cv2.rectangle(image, (0, 0), size_wh, colour.tolist(), cv2.FILLED)
 

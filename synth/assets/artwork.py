@@ -12,8 +12,19 @@ from synth.assets.anatomy import Anatomy, measure_anatomy
 
 
 class Artwork:
+    """One picture of a mark.
+
+    Args:
+        rgba: Straight uint8 RGBA (height, width, 4) that has some ink.
+        long_side: The most pixels to keep along its long side.
+        variant: Its name within its class, such as a font's.
+
+    Attributes:
+        pixels: Premultiplied uint8 RGBA, cropped to the ink.
+        extent_wh: Its width and height, as shares of its long side.
+    """
+
     def __init__(self, rgba: np.ndarray, long_side: int = 4096, variant: str = "") -> None:
-        """Take straight uint8 RGBA that has some ink, and keep at most `long_side` pixels of it."""
         alpha = rgba[..., 3]
         left, top, width, height = cv2.boundingRect((alpha > alpha.max() // 32).view(np.uint8))
         ink = cv2.cvtColor(rgba[top : top + height, left : left + width], cv2.COLOR_RGBA2mRGBA)
@@ -26,6 +37,7 @@ class Artwork:
 
     @classmethod
     def from_coverage(cls, coverage: np.ndarray, colour: np.ndarray) -> "Artwork":
+        """Artwork in one RGB `colour`, from uint8 (height, width) `coverage`."""
         return cls(cv2.merge([flat(colour, (coverage.shape[1], len(coverage))), coverage]))
 
     def sampled_for(self, width: float, height: float) -> np.ndarray:

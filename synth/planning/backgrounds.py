@@ -23,6 +23,8 @@ _VIEWS_PER_DECODING = 5
 
 @dataclass(frozen=True)
 class Photo:
+    """A background file, and the mask of where objects may go on it."""
+
     path: Path
     mask: Path | None = None
 
@@ -49,6 +51,15 @@ def _open_for(path: Path, size_wh: SizeWH, vary: bool) -> np.ndarray:
 
 
 class Backgrounds:
+    """The source of backdrops.
+
+    Args:
+        photos: The user's photos, which are taken in turn.
+        settings: The recipe's `backgrounds`.
+        seed: It decides the order of the photos.
+        decoys: The source of the words on pages.
+    """
+
     def __init__(
         self, photos: list[Photo], settings: recipe.Backgrounds, seed: int, decoys: Decoys
     ) -> None:
@@ -60,7 +71,8 @@ class Backgrounds:
         self.unreadable: dict[Path, str] = {}
         """Why each photo that was tried, and passed over, could not be read."""
 
-    def draw(self, rng: Rng, index: int, size_wh: SizeWH) -> Backdrop:
+    def sample(self, rng: Rng, index: int, size_wh: SizeWH) -> Backdrop:
+        """The backdrop of image number `index`: a page, drawn clutter or a view of a photo."""
         kind = rng.random()
         if kind < self._settings.pages:
             return Backdrop(self._pages.draw(rng, size_wh, stock_crop), is_page=True)
@@ -87,9 +99,10 @@ class Backgrounds:
     def _view(self, rng: Rng, pixels: np.ndarray, mask: Path | None, size_wh: SizeWH) -> Backdrop:
         height, width = pixels.shape[:2]
         vary = self._settings.vary
-        scale = min(width / size_wh[0], height / size_wh[1]) * (
-            1 - vary * abs(rng.mostly_small(0.6))
-        )
+        scale = min(width / size_wh[0], height / size_wh[1])
+        zoom = abs(rng.mostly_small(0.6))
+        if vary:
+            scale *= 1 - zoom
         view_width, view_height = (max(1, round(side * scale)) for side in size_wh)
         left, top = (
             int(rng.random() * room) for room in (width - view_width, height - view_height)

@@ -10,7 +10,7 @@ from synth.assets.artwork import Artwork
 
 
 def painted_colour(artwork: Artwork, colours: np.ndarray) -> np.ndarray:
-    """The artwork's mean colour under a finish's `colours`."""
+    """The artwork's mean colour under a material's (3, 4) `colours`, as RGB in 0-255."""
     own = [*artwork.mean_colour.tolist(), 1]
     return np.array([min(max(sum(map(mul, row, own)), 0.0), 255.0) for row in colours.tolist()])
 
@@ -23,7 +23,7 @@ def contrast(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def colour_against(rng: Rng, other: np.ndarray, least: float) -> np.ndarray:
-    """A random colour that stands out from `other`."""
+    """A random RGB colour, 0-255, whose `contrast` with `other` is `least` or more."""
     for _ in range(20):
         if contrast(colour := rng.colour(), other) >= least:
             return colour

@@ -27,7 +27,12 @@ def hull(pieces: list[Piece]) -> Box:
 
 
 def set_in_line(row: list[tuple[Artwork, int | None]], gap: float) -> list[Piece]:
-    """Set glyphs side by side, each as high on the line as it is in its file."""
+    """Set glyphs side by side, each as high on the line as it is in its file.
+
+    Args:
+        row: Each glyph's artwork and class index, from left to right.
+        gap: The space between glyphs, as a share of the tallest one's height.
+    """
     pieces, left = [], 0.0
     gap *= max(artwork.line_span[1] - artwork.line_span[0] for artwork, _ in row)
     for artwork, class_index in row:
@@ -42,17 +47,19 @@ def set_in_line(row: list[tuple[Artwork, int | None]], gap: float) -> list[Piece
     ]
 
 
-def pack(rng: Rng, pieces: list[Piece]) -> list[Piece]:
+def pack(rng: Rng, pieces: list[Piece], detail: Box | None) -> list[Piece]:
     """Set marks close together, as symbols are on a label. Plates may overlap, as cards do.
 
     Args:
         rng: The source of the choices.
         pieces: Centred pieces. Each keeps its size, so the row is longer than 1.
+        detail: A part of each that stays in sight, in shares of its width and height.
     """
     is_wide = pieces[0].artwork.extent_wh[1] < 0.45
     axis = 1 if is_wide or rng.happens(0.1) else 0
     overlaps = pieces[0].artwork.is_plate and rng.happens(0.5)
-    gap = -rng.uniform(0.1, 0.5) if overlaps else rng.log_uniform(0.04, 0.4)
+    most = max(0, min(detail[axis], 1 - detail[axis + 2])) if detail else 0.5
+    gap = -most * rng.uniform(0.2, 1) if overlaps else rng.log_uniform(0.04, 0.4)
     lengths = [piece.rect[axis + 2] - piece.rect[axis] for piece in pieces]
     gap *= min(lengths)
     start, packed = -(sum(lengths) + gap * (len(pieces) - 1)) / 2, []

@@ -168,7 +168,7 @@ def _metal(rng: Rng, artwork: Artwork, tint: np.ndarray) -> np.ndarray:
         return _jittered(rng)
     if light - dark < 60 or (not artwork.is_plate and rng.happens(0.4)):
         return _GREYS if artwork.is_plate else _one_ink(tint)
-    slope = tint * rng.uniform(0.5, 0.9) / (light - dark)
+    slope = tint * rng.uniform(0.3, 0.9) / (light - dark)
     return np.column_stack([np.outer(slope, LUMA), tint - slope * light])
 
 

@@ -44,7 +44,7 @@ def sample_panel(
         rim,
         feather=rng.uniform(2, 10) if worn and rim is None and rng.happens(0.4) else 0,
         grain=rng.log_uniform(0.1, 1) if worn and rng.happens(0.5) else 0,
-        shading=rng.uniform(0, 0.5) * worn,
+        shading=rng.uniform(0, 0.5) if worn else 0,
         seed=rng.getrandbits(32),
         bands=bands,
     )
@@ -69,7 +69,7 @@ def sample_grille(rng: Rng, warp: Warp, size: float) -> Bands:
 
 def sample_gloss(rng: Rng, warp: Warp, size: float) -> Bands:
     """Reflections in the paint behind a mark that is `size` pixels across."""
-    levels = np.array([[rng.random() ** 3 * 170 for _ in range(9)]], np.uint8)
+    levels = np.array([[rng.random() ** 2 * 190 for _ in range(9)]], np.uint8)
     profile = cv2.resize(levels, (96, 1))[0]
     profile[rng.randrange(96) :] //= 3  # A crease in the surface ends a reflection sharply.
     colour = np.array([205.0, 220, 235]) if rng.happens(0.6) else np.zeros(3)

@@ -26,9 +26,17 @@ def _sum_in(integral: np.ndarray, left: float, top: float, right: float, bottom:
 
 
 class Placer:
+    """Keeps track of the free room in one frame.
+
+    Args:
+        backdrop: The frame's background, and where on it objects may lie.
+        settings: The recipe's `objects`.
+        rng: The source of the places that are tried.
+    """
+
     def __init__(self, backdrop: Backdrop, settings: Objects, rng: Rng) -> None:
         self._settings = settings
-        self._chance = rng.branch()
+        self._rng = rng.branch()
         self._pixels = backdrop.pixels
         self._size_wh = backdrop.pixels.shape[1::-1]
         self._taken: list[Box] = []
@@ -44,7 +52,15 @@ class Placer:
             self._roughness = cv2.integral(edges)
 
     def place(self, bounds: Box, cut_off: bool) -> tuple[float, float] | None:
-        """Choose the shift for a box, and take its room. None if there is none."""
+        """Find a free place for a box, and take it.
+
+        Args:
+            bounds: The box, in pixels.
+            cut_off: Whether it should run off the frame.
+
+        Returns:
+            The x and y by which to shift it, or None if there is no room.
+        """
         width, height = bounds[2] - bounds[0], bounds[3] - bounds[1]
         free = filter(self._is_free, self._tries(width, height, cut_off))
         if not (boxes := list(islice(free, self._choices))):
@@ -59,8 +75,8 @@ class Placer:
         return best[0] - bounds[0], best[1] - bounds[1]
 
     def _tries(self, width: float, height: float, cut_off: bool) -> Iterator[Box]:
-        # Every call takes one number from the floor's stream, however many places it tries.
-        rng = self._chance.branch()
+        # Every call takes one number from the placer's stream, however many places it tries.
+        rng = self._rng.branch()
         room = self._size_wh[0] - width, self._size_wh[1] - height
         if min(room) < 0:
             return

@@ -1,5 +1,7 @@
 """The random half of generation: a scene as a function of the seed and the image's index."""
 
+from dataclasses import replace
+
 from decal.utils.rng import Rng, in_turn
 from synth.assets.artwork import Artwork
 from synth.planning.backgrounds import Backgrounds
@@ -51,7 +53,7 @@ class Planner:
     def plan(self, index: int) -> Scene:
         """The scene of image number `index`, ready for `render`."""
         objects = self.recipe.objects
-        backdrop = self.backgrounds.draw(Rng(self._seed, index, "backdrop"), index, self.size_wh)
+        backdrop = self.backgrounds.sample(Rng(self._seed, index, "backdrop"), index, self.size_wh)
         rng = Rng(self._seed, index, "scene")
         sampler = GroupSampler(self.recipe, self._decoys, backdrop, rng)
         count = 0 if rng.happens(objects.empty) else rng.randint(*objects.count)
@@ -71,7 +73,7 @@ class Planner:
                     pieces = [piece] if piece.class_index is None else self._glyphs(rng, piece)
                     slot += 1
                 else:
-                    pieces = self._with_neighbours(rng, piece, rules, end - slot)
+                    pieces, rules = self._with_neighbours(rng, piece, rules, end - slot)
                     slot += len(pieces)
                 if group := sampler.sample(rng, pieces, rules):
                     groups.append(group)
@@ -103,8 +105,10 @@ class Planner:
         rng.shuffle(row)
         return set_in_line(row, gap=rng.log_uniform(0.02, 0.25))
 
-    def _with_neighbours(self, rng: Rng, first: Piece, rules: Rules, most: int) -> list[Piece]:
-        """A piece, redrawn, alone or packed in a row of up to `most` with others of its kind."""
+    def _with_neighbours(
+        self, rng: Rng, first: Piece, rules: Rules, most: int
+    ) -> tuple[list[Piece], Rules]:
+        """A piece, redrawn, alone or in a row of up to `most`, with the rules for them all."""
         objects, pieces = self.recipe.objects, [first]
         if rules.lookalikes and rng.happens(objects.lookalikes):
             other = rng.choice(rules.lookalikes[:1] + rules.lookalikes)
@@ -120,15 +124,16 @@ class Planner:
             most = min(most, wanted)
         pieces = [first, *(p for p in pieces[1:] if self._can_join(p, first, rules))][:most]
 
+        each = [self._rules.of(piece.artwork, piece.class_index) for piece in pieces]
         boldness = rng.random()
-        pieces = [
-            redraw(rng, p, self._rules.of(p.artwork, p.class_index).redraw, boldness)
-            for p in pieces
-        ]
+        pieces = [redraw(rng, p, own.redraw, boldness) for p, own in zip(pieces, each, strict=True)]
         if len(pieces) == 1:
-            return pieces
+            return pieces, rules
+        # The row is shown as carefully as its most delicate member needs.
+        delicate = max(each, key=lambda own: (bool(own.detail), bool(own.lookalikes)))
+        rules = replace(rules, lookalikes=delicate.lookalikes, detail=delicate.detail)
         rng.shuffle(pieces)
-        return pack(rng, pieces)
+        return pack(rng, pieces, rules.detail), rules
 
     def _can_join(self, piece: Piece, first: Piece, rules: Rules) -> bool:
         """Whether the pose and the colours that are chosen for `first` also suit `piece`."""

@@ -15,6 +15,8 @@ from decal.imaging.textures import apply_gain, smooth_gain, speckle
 from decal.utils.rng import Rng
 
 _WHITE, _BLACK = np.full(3, 255.0), np.zeros(3)
+_REACHES = {"neon": 2.5, "chrome": 1, "relief": 1, "woven": 1.5, "spread": 1}
+"""How far each finish draws outside the mark, in pitches."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Finish:
     @property
     def reach(self) -> float:
         """How far it draws outside the mark, in frame pixels."""
-        return {"neon": 2.5, "chrome": 1, "relief": 1}.get(self.name, 0) * self.pitch
+        return _REACHES.get(self.name, 0) * self.pitch
 
     def apply(self, layer: np.ndarray, is_plate: bool) -> np.ndarray:
         """Finish a premultiplied uint8 RGBA layer (height, width, 4), which may be overwritten."""

@@ -1,4 +1,4 @@
-"""How a mark is made: its colours, and whether it is printed, stitched, raised or outlined."""
+"""A mark's colours, shading and edges, and the finish that it has."""
 
 import math
 from dataclasses import dataclass
@@ -41,7 +41,16 @@ class Material:
         return 2 + math.ceil(reach + (self.finish.reach if self.finish else 0))
 
     def apply(self, layer: np.ndarray, is_plate: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Finish a premultiplied layer. Also return the object's own alpha, without its shadow."""
+        """Give warped artwork this material.
+
+        Args:
+            layer: Premultiplied uint8 RGBA (height, width, 4), with `margin` clear pixels around.
+            is_plate: Whether the design lies in the colours, and not in the outline.
+
+        Returns:
+            The layer to paste, and the mark's own alpha (height, width) for its label. That has
+            no shadow, glow or outline, and no gaps where threads or wear break the ink.
+        """
         rng, size_wh = Rng(self.seed), (layer.shape[1], len(layer))
         if self.weight:
             layer = _reweighted(layer, self.weight, is_plate)

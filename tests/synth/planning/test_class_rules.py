@@ -1,0 +1,102 @@
+"""No effect turns one class into another, or hides what tells them apart."""
+
+import numpy as np
+import pytest
+from symbols import framed_dots, planner_for, triangle
+
+from decal.imaging.boxes import box_iou, centres_xy, long_side
+from synth import load_recipe
+from synth.assets.artwork import Artwork
+from synth.planning.class_rules import ClassRules
+from synth.rendering.compositing import render
+
+
+def rules_of(*artworks, **recipe):
+    rules = ClassRules(load_recipe(recipe), {str(n): [one] for n, one in enumerate(artworks)})
+    return [rules.of(artwork, number) for number, artwork in enumerate(artworks)]
+
+
+def groups_of(planner, images=12):
+    return [group for index in range(images) for group in planner.plan(index).groups]
+
+
+@pytest.mark.parametrize(
+    ("setting", "first", "second"),
+    [
+        ("stroke", framed_dots(0, stroke=8), framed_dots(0, stroke=18)),
+        ("parts", framed_dots(radius=12), framed_dots(radius=30)),
+        ("hollow", triangle(), triangle(stroke=6)),
+        ("proportions", triangle(), Artwork(triangle().pixels.repeat(4, 0)[::3])),
+    ],
+)
+def test_a_redrawing_that_leads_to_another_class_is_held_back(setting, first, second):
+    assert getattr(rules_of(first)[0].redraw, setting)
+    assert not getattr(rules_of(first, second)[0].redraw, setting)
+
+
+def test_lookalikes_are_found_with_the_part_that_differs():
+    one, two, other = rules_of(framed_dots(1), framed_dots(2), triangle())
+    assert [[alike.class_index for alike in r.lookalikes] for r in (one, two)] == [[1], [0]]
+    assert not other.lookalikes
+    assert box_iou(np.array(one.detail), np.array([0.34, 0.42, 0.66, 0.58])) > 0.4
+    assert one.redraw == other.redraw
+
+
+def test_lookalikes_stand_side_by_side_and_apart():
+    objects = {"count": 2, "lookalikes": 1}
+    planner = planner_for([framed_dots(1), framed_dots(2)], base="plain", objects=objects)
+    for index in range(4):
+        (group,) = planner.plan(index).groups
+        assert {piece.class_index for piece in group.pieces} == {0, 1}
+        rects = np.array([piece.rect for piece in group.pieces])
+        assert box_iou(*rects) == 0
+        assert np.linalg.norm(np.subtract(*centres_xy(rects))) < 1.5
+
+
+def test_the_telling_part_is_never_covered_or_cut_off():
+    objects = {"lookalikes": 0.01, "occlusion": 0.5, "covered": 1, "cut_off": 1, "min_visible": 0}
+    planner = planner_for([framed_dots(1), framed_dots(2)], base="plain", objects=objects)
+    scenes = [planner.plan(index) for index in range(15)]
+    assert any(len(scene.groups) > 1 for scene in scenes)
+    for scene in scenes:
+        group = scene.groups[0]
+        instances = render(scene, planner.recipe.objects).instances
+        centres = [[(0, 0)], [(-0.1, 0), (0.1, 0)]][group.pieces[0].class_index]
+        assert all(instances[int(y), int(x)] for x, y in group.warp.project(centres))
+
+
+def test_colour_twins_are_never_metal_or_grey():
+    twins = [triangle(colour="red"), triangle(colour="blue")]
+    settings = {"materials": {"chrome": 1}, "camera": {"monochrome": 1}, "decoys": {"count": 0}}
+    for artworks, are_twins in ((twins, True), (twins[:1], False)):
+        planner = planner_for(artworks, backgrounds={"pages": 0}, **settings)
+        scenes = [planner.plan(index) for index in range(4)]
+        assert {scene.camera.saturation > 0 for scene in scenes} == {are_twins}
+        finishes = [group.material.finish for scene in scenes for group in scene.groups]
+        assert any(finish and finish.name == "chrome" for finish in finishes) != are_twins
+
+
+def test_a_class_keeps_its_own_settings_among_neighbours():
+    planner = planner_for(
+        [framed_dots(0), triangle(stroke=8)],
+        base="plain",
+        objects={"count": 4, "neighbours": 1, "size": 0.12},
+        classes={"class0": {"mirror": 1}, "class1": {"mirror": 0}},
+    )
+    groups = groups_of(planner)
+    assert max(len(group.pieces) for group in groups) > 2
+    for group in groups:
+        if np.linalg.det(group.warp.matrix) < 0:
+            assert {piece.class_index for piece in group.pieces} == {0}
+
+
+def test_distant_objects_are_small_unless_they_have_lookalikes():
+    objects = {"count": 3, "size": [0.1, 0.3], "distant": 1, "lookalikes": 0.01}
+    artworks = [triangle(), framed_dots(1), framed_dots(2)]
+    sides = {0: [], 1: [], 2: []}
+    flat = {"rotation": 0, "shear": 0}
+    for group in groups_of(planner_for(artworks, base="plain", objects=objects, geometry=flat)):
+        piece = group.pieces[0]
+        sides[piece.class_index].append(long_side(group.warp.bounds(piece.rect)))
+    assert 12 <= min(sides[0]) < max(sides[0]) <= 36
+    assert min(sides[1] + sides[2]) >= 32
