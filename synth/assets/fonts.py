@@ -32,11 +32,6 @@ def bundled_fonts() -> list[Path]:
     return fonts
 
 
-def symbol_font() -> Path:
-    """DejaVu Sans, which has many scripts and pictograms."""
-    return bundled_fonts()[0]
-
-
 @lru_cache(128)
 def load_font(path: Path, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)

@@ -1,44 +1,61 @@
 """Unlabelled artwork that looks as much like a mark as possible without being one."""
 
 import math
+import re
 import string
+import zlib
 from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import cv2
 import numpy as np
 
-from decal.imaging.layers import over
-from decal.imaging.textures import flat
 from decal.utils.rng import Rng
 from synth.assets.artwork import Artwork
-from synth.assets.fonts import bundled_fonts, load_font, render_text, symbol_font
+from synth.assets.fonts import bundled_fonts, load_font, render_text
+from synth.assets.invented.design import Design
+from synth.assets.invented.marks import draw_mark
+from synth.assets.invented.words import Vocabulary
+from synth.assets.resemblance import Targets
+from synth.planning.rivals import Rivals
 
 _SIDE = 112
-_BANK = 1200
-# Arrows, weather, chess, hands, stars and flowers, all in DejaVu Sans.
-_PICTOGRAMS = [
-    *range(0x2600, 0x2670),
-    *range(0x270C, 0x2727),
-    *range(0x2729, 0x274B),
-    *range(0x2798, 0x27AF),
-]
+_BANK = 1000
+_RIVALS = 240
+_TRIES = 6
 _TOO_ALIKE = 0.7
 _LOOKALIKES = ["0OoQD", "1Il7Jij", "2Zz", "5Ss", "6Gb", "8B", "9gq"]
 
 
 class Decoys:
-    """Made-up marks, each a function of the seed and its number, and the user's own."""
+    """Invented marks, each a function of the seed and its number, and the user's own decoys.
 
-    def __init__(self, seed: int, names: Sequence[str], own: Sequence[Artwork]) -> None:
+    Args:
+        seed: The data set's seed.
+        names: The classes' names, which no invented mark spells.
+        own: The user's decoys, which are shown as they are.
+        targets: The classes' artwork, whose shapes no invented mark has.
+    """
+
+    def __init__(
+        self,
+        seed: int,
+        names: Sequence[str],
+        own: Sequence[Artwork],
+        targets: Sequence[Artwork] = (),
+    ) -> None:
         self._seed = seed
         self._names = [name.casefold() for name in names if len(name) > 1]
+        self._name_parts = set(self._names)
+        self._name_parts.update(re.findall(r"[^\W\d_]+|\d+", " ".join(self._names)))
         self._own = own
+        self._target_artworks = targets
         # Where characters are classes, writing them here would teach the model to miss them.
         glyphs = {name for name in names if len(name) == 1}
         banned = {c for glyph in glyphs for c in glyph + glyph.swapcase()}
         banned.update(*(group for group in _LOOKALIKES if glyphs & set(group)))
+        self._banned = frozenset(banned)
         self._alphabets = [
             [character for character in alphabet if character not in banned] or list("#%&*=")
             for alphabet in (
@@ -48,12 +65,20 @@ class Decoys:
             )
         ]
         self._invented = lru_cache(_BANK)(self._invent)
+        self._studies = lru_cache(_BANK)(self._study)
+        self._rivals = lru_cache(_BANK)(self._invent_rival)
         self._captions = lru_cache(_BANK)(self._caption)
 
     def pick(self, rng: Rng) -> Artwork:
+        """One of the user's decoys, or an invented mark of any kind."""
         if self._own and rng.happens(0.4):
             return rng.choice(self._own)
         return self._invented(rng.randrange(_BANK))
+
+    def rival(self, rng: Rng, artwork: Artwork) -> Artwork:
+        """An invented mark with the plate, or the colours and build, of the target `artwork`."""
+        count = max(1, _RIVALS // max(4, len(self._target_artworks)))
+        return self._rivals(artwork, rng.randrange(count))
 
     def caption(self, rng: Rng) -> Artwork:
         """A word or two, as written beside a mark."""
@@ -85,38 +110,47 @@ class Decoys:
         font = load_font(rng.choice(bundled_fonts()), 32)
         return Artwork.from_coverage(render_text(text, font), np.zeros(3))
 
-    def _lettering(self, rng: Rng, longest: int = 8) -> np.ndarray:
-        return render_text(self.word(rng, longest), load_font(rng.choice(bundled_fonts()), 48))
+    @cached_property
+    def _targets(self) -> Targets:
+        return Targets(self._target_artworks)
 
-    def _figure(self, rng: Rng) -> np.ndarray:
-        """The coverage of a word, an initial, a pictogram or an abstract shape."""
-        kind = rng.random()
-        if kind < 0.4:
-            return self._lettering(rng)
-        if kind < 0.5:
-            return self._lettering(rng, 2)
-        if kind < 0.67:
-            return render_text(chr(rng.choice(_PICTOGRAMS)), load_font(symbol_font(), 96))
-        return _abstract_shape(rng)
+    def _design(self, rng: Rng, near_miss: float) -> Design:
+        """A new design, whose words come near a class's name with probability `near_miss`."""
+        speller = self._spell if self._names and rng.happens(near_miss) else None
+        return Design(rng.getrandbits(64), Vocabulary(self._banned, speller))
+
+    def _spell(self, rng: Rng) -> str:
+        word = self._near_miss(rng, 9)
+        if len(word) > 2:
+            return word
+        return Vocabulary(self._banned).word(rng, "latin", rng.randint(4, 7))
+
+    def _is_target(self, design: Design, mark: Artwork) -> bool:
+        """Whether the mark spells a class's name or a part of it, or has a target's shape."""
+        if any(word.casefold() in self._name_parts for word in design.words):
+            return True
+        return self._targets.include(mark, design.figures)
 
     def _invent(self, number: int) -> Artwork:
         rng = Rng(self._seed, "decoy", number)
-        figure, kind = self._figure(rng), rng.random()
-        if kind < 0.15:  # A symbol above a name.
-            name = self._lettering(rng)
-            name = _fitted(name, figure.shape[1], figure.shape[1])
-            figure = np.vstack([figure, np.zeros((4, figure.shape[1]), np.uint8), name])
-        if figure.max() < 128:
-            figure = plate_coverage(rng, (_SIDE, _SIDE))
-        if kind < 0.72:
-            return Artwork.from_coverage(figure, rng.colour())
-        return _badge(rng, figure)
+        while True:
+            design = self._design(rng, 0.2)
+            if (mark := draw_mark(design)) and not self._is_target(design, mark):
+                return mark
 
+    def _study(self, target: Artwork) -> tuple[Rivals, Targets, int]:
+        """What draws the target's rivals, its own shape, and a seed that depends on it alone."""
+        return Rivals(target), Targets([target]), zlib.crc32(target.pixels.tobytes())
 
-def _fitted(coverage: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Resize to `width`, keeping the shape as far as `height` allows."""
-    rows = min(height, max(1, round(len(coverage) * width / coverage.shape[1])))
-    return cv2.resize(coverage, (width, rows), interpolation=cv2.INTER_AREA)
+    def _invent_rival(self, target: Artwork, number: int) -> Artwork:
+        rivals, shape, key = self._studies(target)
+        rng, tries = Rng(self._seed, "rival", key, number), 0
+        while True:
+            design = self._design(rng, 0.5)
+            mark = rivals.draw(design) if tries < _TRIES else draw_mark(design)
+            if mark and not (shape.include(mark, design.figures) or self._is_target(design, mark)):
+                return mark
+            tries += 1
 
 
 def plate_outline(rng: Rng) -> np.ndarray:
@@ -140,48 +174,6 @@ def plate_coverage(rng: Rng, size_wh: tuple[int, int]) -> np.ndarray:
     return cv2.fillPoly(
         np.zeros(size_wh[::-1], np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA
     )
-
-
-def _badge(rng: Rng, figure: np.ndarray) -> Artwork:
-    """A figure on a plate, often with a rim."""
-    aspect = 1 if rng.happens(0.4) else np.clip(len(figure) / figure.shape[1] + 0.15, 0.3, 1.4)
-    size_wh = _SIDE, round(_SIDE * aspect)
-    plate = plate_coverage(rng, size_wh)
-    rgb = flat(rng.colour(), size_wh)
-    if rng.happens(0.7):
-        rim = np.ones((rng.choice([5, 7, 11, 21]),) * 2, np.uint8)
-        rgb[cv2.erode(plate, rim, borderValue=0) < 128] = rng.colour()
-    figure = _fitted(figure, round(_SIDE * rng.uniform(0.5, 0.8)), round(size_wh[1] * 0.7))
-    ink = Artwork.from_coverage(np.maximum(figure, 1), rng.colour()).pixels
-    top, left = (size_wh[1] - len(ink)) // 2, (_SIDE - ink.shape[1]) // 2
-    over(rgb[top : top + len(ink), left : left + ink.shape[1]], ink)
-    return Artwork(cv2.merge([rgb, plate]))
-
-
-def _abstract_shape(rng: Rng) -> np.ndarray:
-    """Blobs with limbs, pen strokes, rings and bars."""
-    canvas = np.zeros((_SIDE, _SIDE), np.uint8)
-    draws, kind = rng.arrays(), rng.random()
-    for number in range(rng.randint(1, 4)):
-        if kind < 0.7:  # A closed or open curve from a few harmonics.
-            orders = np.arange(1, rng.randint(3, 9))
-            angles = np.linspace(0, rng.choice([2, 2, 1]) * math.pi, 80)[:, None] * orders
-            weights = draws.normal(size=(2, len(orders), 2)) / orders[:, None] ** 1.3
-            points = np.cos(angles) @ weights[0] + np.sin(angles) @ weights[1]
-            points = (points - points.min(0)) / np.ptp(points, axis=0).max()
-        else:
-            points = draws.random((rng.randint(3, 6), 2))
-        extent = _SIDE * (0.86 if number == 0 else rng.uniform(0.3, 0.86))
-        curve = [(points * extent + draws.uniform(6, _SIDE - 6 - extent, 2)).astype(np.int32)]
-        if rng.happens(0.6):
-            cv2.fillPoly(canvas, curve, 255, cv2.LINE_AA)
-        else:
-            cv2.polylines(canvas, curve, rng.happens(0.4), 255, rng.randint(3, 11), cv2.LINE_AA)
-    if rng.happens(0.15):
-        canvas[:, np.arange(_SIDE) // rng.randint(5, 12) % 3 == 0] = 0
-    if rng.happens(0.2):
-        canvas = np.maximum(canvas, canvas[:, ::-1])
-    return cv2.resize(canvas, (_SIDE, round(_SIDE * rng.uniform(0.5, 1))))
 
 
 def scramble(rng: Rng, artwork: Artwork) -> Artwork | None:

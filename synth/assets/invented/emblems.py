@@ -126,8 +126,9 @@ def crest(design: Design) -> Canvas:
     frame = sample_frame(rng, rng.choice(["shield"] * 4 + ["upright oval", "circle"]))
     if rng.happens(0.25):
         frame = frame.scaled(0.86, 0.86, 0.14)
-        for x in range(-(stars := design.part("stars").randint(0, 2)), stars + 1):
-            canvas.fill(star(5, 0.45) * 0.12 + (x * 0.27, -0.87), THIRD)
+        stars = design.part("stars").randint(0, 2)
+        for place in range(-stars, stars + 1):
+            canvas.fill(star(5, 0.45) * 0.12 + (place * 0.27, -0.87), THIRD)
     division = design.part("field")
     angle, bands = division.choice([0, 0, 0.7, -0.7, math.pi / 2]), division.choice([1, 2, 3, 5, 7])
     field.pixels[:] = ACCENT
@@ -171,7 +172,8 @@ def seal(design: Design) -> Canvas:
         motto = lettering(design, "motto", rng.randint(4, 8))[::-1].copy()
         canvas.pixels[SIDE // 2 :][round_the_top(motto, inner + 0.08, 0.85)[::-1] > 120] = ink
     else:
-        for number in range(count := design.part("stars").randint(1, 5)):
+        count = design.part("stars").randint(1, 5)
+        for number in range(count):
             small = star(5, 0.45) * 0.11 + (0, (inner + 0.93) / 2)
             canvas.fill(turned(small, (number - (count - 1) / 2) * 0.4), ink)
     room = inner * 0.64

@@ -93,7 +93,7 @@ def _differ(one: np.ndarray, other: np.ndarray) -> bool:
         for a, b in ((one, other), (other, one))
     ]
     contrast = max(cv2.absdiff(one, other).max() * 0.45, 40)
-    return np.count_nonzero(cv2.max(*excess).max(2) > contrast) >= 8
+    return int(np.count_nonzero(cv2.max(*excess).max(2) > contrast)) >= 8
 
 
 def invent_family(rng: Rng, count: int) -> list[Artwork]:

@@ -1,5 +1,6 @@
 """The typefaces of each script, and their glyphs."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -143,7 +144,7 @@ _BAR, _POST = [(0, 0.45), (1, 0.45)], [(0.5, 0), (0.5, 1)]
 _TOP, _BASE = [(0.05, 0.1), (0.95, 0.1)], [(0, 0.92), (1, 0.92)]
 _BOX = [(0.1, 1), (0.1, 0.1), (0.9, 0.1), (0.9, 1)]
 _LEGS = [[(0.5, 0.3), (0.35, 0.7), (0, 1)], [(0.5, 0.35), (0.68, 0.75), (1, 1)]]
-_RADICALS = [
+_RADICALS: list[list[Sequence[Sequence[float]]]] = [
     [_BOX, _BASE],
     [_BOX, _BASE, [(0.1, 0.5), (0.9, 0.5)]],
     [_BOX, _BAR, _POST],
@@ -156,7 +157,7 @@ _RADICALS = [
     [[(0, 0.1), (0.9, 0.1), (0.55, 0.7), (0, 1)], [(0.2, 0.3), (0.5, 0.75), (1, 1)]],
     [[(0.05, 0.3), (0.05, 0.92), (0.95, 0.92), (0.95, 0.3)], _POST],
 ]
-_DIVISIONS = [
+_DIVISIONS: list[list[tuple[float, float, float, float]]] = [
     [(0, 0, 1, 1)],
     [(0, 0, 0.36, 1), (0.48, 0, 0.52, 1)],
     [(0, 0, 1, 0.42), (0, 0.52, 1, 0.48)],
