@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 
 def printable(text: str) -> str:
-    """Names in other people's files may hold terminal escapes, or bytes that aren't text."""
+    """Escape what a terminal would obey or can't show, as names in input files may hold either."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
@@ -27,16 +27,19 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
 
 
 def say(message: str) -> None:
+    """Print a line to the standard output, above any progress bar."""
     encoding = sys.stdout.encoding or "utf-8"  # A console may lack a class name's script.
     tqdm.write(printable(message).encode(encoding, "backslashreplace").decode(encoding))
     sys.stdout.flush()
 
 
 def warn(message: str) -> None:
+    """Print a line to the standard error, above any progress bar."""
     tqdm.write(printable(message), file=sys.stderr)
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns. Text that looks like a number stays as it is."""
     from tabulate import tabulate
 
     say(tabulate(list(rows), headers, disable_numparse=True))

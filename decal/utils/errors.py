@@ -25,6 +25,7 @@ def hint(typed: object, valid: Collection[str]) -> str:
 
 
 def check_choice(name: str, value: object, valid: Collection[str]) -> None:
+    """Raise with a hint unless `value` is in `valid`. `name` is what the user calls it."""
     if value not in valid:
         raise DecalError(f"Unknown {name} '{value}'. {hint(value, valid)}")
 
@@ -32,6 +33,7 @@ def check_choice(name: str, value: object, valid: Collection[str]) -> None:
 def check_number(
     name: str, value: object, low: float, high: float = math.inf, *, whole: bool = False
 ) -> None:
+    """Raise unless `value` is a number, `whole` if asked, from `low` to `high` inclusive."""
     if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
         kind = "a whole number" if whole else "a number"
         span = f"of at least {low}" if high == math.inf else f"from {low:,.15g} to {high:,.15g}"

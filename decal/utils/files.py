@@ -16,6 +16,7 @@ _DEVICE = re.compile(r"(?i)^(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(?:COM|LPT)[0-9Â¹Â
 
 
 def existing(path: PathLike, what: str) -> Path:
+    """`path` with `~` expanded. If it is missing, the error calls it `what`, such as "Font"."""
     found = Path(path).expanduser()
     if not found.exists():
         raise DecalError(f"{what} '{path}' does not exist.")
@@ -35,16 +36,27 @@ def package_folder(name: str) -> Path:
     return Path(spec.submodule_search_locations[0])
 
 
-def find_files(root: Path, suffixes: Collection[str], skip: str | None = None) -> list[Path]:
+def find_files(
+    root: Path, suffixes: Collection[str] | None = None, skip: str | None = None
+) -> list[Path]:
     """The files below `root` in a fixed order, less hidden ones and operating systems' litter.
 
-    A subfolder that holds a file named `skip` is passed over.
+    Args:
+        root: A folder, or a file, which is then the only one found.
+        suffixes: Those to find, in lower case with their dots. None finds every file, and also
+            each folder that can't be read, so that the caller can account for all.
+        skip: A subfolder that holds a file of this name is passed over.
     """
     if not root.is_dir():
         return [root]
     found: list[Path] = []
     seen: set[str] = set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
+
+    def unreadable(error: OSError) -> None:
+        if suffixes is None:
+            found.append(Path(error.filename))
+
+    for folder, subfolders, names in os.walk(root, onerror=unreadable, followlinks=True):
         real = os.path.realpath(folder)
         if real in seen or (seen and skip in names):
             subfolders.clear()
@@ -52,7 +64,7 @@ def find_files(root: Path, suffixes: Collection[str], skip: str | None = None) -
         seen.add(real)
         subfolders[:] = sorted(n for n in subfolders if n[0] != "." and n not in _LITTER)
         paths = (Path(folder, name) for name in sorted(names) if name[0] != ".")
-        found += (path for path in paths if path.suffix.lower() in suffixes)
+        found += (path for path in paths if suffixes is None or path.suffix.lower() in suffixes)
     return found
 
 
@@ -72,6 +84,7 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_file(path: Path, content: bytes | str) -> None:
+    """Write bytes, or text as UTF-8, through `atomic`."""
     with atomic(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
@@ -120,6 +133,7 @@ class Stems:
         self._taken: set[str] = set()
 
     def claim(self, wanted: str) -> str:
+        """`wanted` made safe, and numbered ("photo-2") if that has been handed out already."""
         safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", wanted) or "_"
         safe = safe.encode(errors="replace")[:200].decode(errors="ignore")
         # Windows drops a trailing dot or space, and takes CON or con.txt for a device.

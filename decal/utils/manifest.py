@@ -14,7 +14,7 @@ from decal.utils.errors import DecalError
 from decal.utils.files import atomic, locked, write_file
 
 MANIFEST = ".written"
-UNFINISHED = ".unfinished"
+UNFINISHED = ".decal-unfinished"
 """The folder in which a run keeps its state, its journals and the files that wait for the swap."""
 STATE = f"{UNFINISHED}/state.json"
 _MODEL_FILES = ("model.json", "checkpoint.safetensors")

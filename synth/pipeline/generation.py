@@ -17,9 +17,9 @@ from decal.utils.console import plural, progress, say, say_table, warn
 from decal.utils.errors import DecalError, check_number
 from decal.utils.files import PathLike
 from decal.utils.outputs import Output, output_folder, written_by
-from decal.utils.overlap import identity
+from decal.utils.outputs.overlap import identity
+from decal.utils.outputs.staging import Writer
 from decal.utils.parallel import Mapper, local_workers, map_on_cluster, usable_cores
-from decal.utils.staging import Writer
 from synth.pipeline import store
 from synth.pipeline.first_release import unrecorded_files
 from synth.pipeline.job import Job, make_job

@@ -12,7 +12,7 @@ from decal.utils.console import say
 from decal.utils.errors import DecalError, check_choice, check_number
 from decal.utils.files import as_paths, existing, find_files
 from decal.utils.outputs import is_unfinished
-from decal.utils.overlap import refuse_overlap
+from decal.utils.outputs.overlap import refuse_overlap
 from decal.utils.rng import Rng
 from synth.assets.artwork import Artwork
 from synth.assets.templates import CUTOUTS, bundled_templates, load_templates

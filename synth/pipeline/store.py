@@ -13,7 +13,7 @@ import orjson
 from decal.data.formats import coco
 from decal.imaging.images import encode_jpeg, encode_png
 from decal.utils.outputs import Output
-from decal.utils.staging import Writer
+from decal.utils.outputs.staging import Writer
 from synth.rendering.compositing import Frame
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from decal.utils.errors import DecalError
-from decal.utils.files import write_file
+from decal.utils.files import locked, write_file
 from decal.utils.manifest import (
     MANIFEST,
     STATE,
@@ -22,10 +22,26 @@ from decal.utils.manifest import (
     entry,
     finished_record,
     journals,
+    read_state,
 )
 
 STAGED = f"{UNFINISHED}/new"
 Content = bytes | str | Iterable[bytes]
+
+
+@contextmanager
+def held(root: Path) -> Iterator[None]:
+    """Lock the folder. If the run made it and fails with nothing in it, it goes again."""
+    is_new = not root.exists()
+    with locked(root):
+        try:
+            yield
+        except BaseException:
+            if is_new and {path.name for path in root.iterdir()} <= {".lock"}:
+                with suppress(OSError):
+                    (root / ".lock").unlink(missing_ok=True)
+                    root.rmdir()
+            raise
 
 
 def not_ours(path: Path, edited: bool = False) -> DecalError:
@@ -146,6 +162,22 @@ def swap(root: Path, new: Record, spare: Collection[str]) -> None:
         (root / STAGED / name).replace(root / name)
     new.save(root / MANIFEST)
     discard_staging(root)
+
+
+def finish_swap(root: Path) -> None:
+    """Finish the swap that a killed run had begun in `root`, if there is one."""
+    state = read_state(root)
+    if "swap" not in state:
+        return
+    # The folder may have come from someone else, so no name may lead out of it.
+    names = [name for name in state["swap"] if stays_inside(root, name, f"{STAGED}/{name}")]
+    digests = {name: state["swap"][name] for name in names}
+    swap(root, Record(root, state["command"], state["job"], digests), state["spare"])
+
+
+def stays_inside(root: Path, *names: str) -> bool:
+    """Whether these files lie in `root`, once the links and dots in their folders are followed."""
+    return all((root / name).parent.resolve().is_relative_to(root.resolve()) for name in names)
 
 
 def remove(root: Path, names: Iterable[str]) -> None:

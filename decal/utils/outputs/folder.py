@@ -1,21 +1,16 @@
-"""The guard on every command's output.
-
-A command replaces only its own unchanged files, only once the new ones are whole, and never an
-input. `output_folder`, `output_file` and `run_folder` apply that to the three kinds of output.
-"""
+"""The guard on a folder of output, whether written in one go or by a long, resumable job."""
 
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from decal.utils.errors import DecalError
-from decal.utils.files import PathLike, locked, write_file
+from decal.utils.files import PathLike, write_file
 from decal.utils.manifest import (
     MANIFEST,
     STATE,
@@ -25,12 +20,19 @@ from decal.utils.manifest import (
     finished_record,
     journals,
     read_state,
-    written_by,
 )
-from decal.utils.overlap import identity, refuse_other_owner, refuse_overlap
-from decal.utils.staging import STAGED, Writer, discard_staging, not_ours, remove, swap
-
-__all__ = ["Output", "is_unfinished", "output_file", "output_folder", "run_folder", "written_by"]
+from decal.utils.outputs.overlap import identity, refuse_other_owner, refuse_overlap
+from decal.utils.outputs.staging import (
+    STAGED,
+    Writer,
+    discard_staging,
+    finish_swap,
+    held,
+    not_ours,
+    remove,
+    stays_inside,
+    swap,
+)
 
 
 class Output(Writer):
@@ -110,7 +112,7 @@ class Output(Writer):
     def _check(self, name: str, digest: str) -> None:
         if not self.is_free(name):
             raise not_ours(self.root / name, name in self._pieces.digests)
-        if not (self.root / name).parent.resolve().is_relative_to(self.root.resolve()):
+        if not stays_inside(self.root, name):
             raise DecalError(f"'{self.root / name}' leads out of --out. Remove the link.")
 
     def _note(self, name: str, digest: str) -> None:
@@ -177,9 +179,8 @@ def output_folder(
     root = Path(out).expanduser()
     refuse_overlap(root, inputs)
     refuse_other_owner(root, command)
-    with _held(root):
-        if "swap" in (state := read_state(root)):
-            swap(root, Record(root, state["command"], state["job"], state["swap"]), state["spare"])
+    with held(root):
+        finish_swap(root)
         refuse_other_owner(root, command)
         earlier = finished_record(root)
         if adopt and earlier.job is None and (adopted := list(adopt(root))):
@@ -204,95 +205,6 @@ def output_folder(
             raise
 
 
-@contextmanager
-def output_file(
-    out: PathLike,
-    command: str,
-    inputs: Iterable[PathLike] = (),
-    *,
-    adopt: Callable[[Path], bool] | None = None,
-) -> Iterator[Path]:
-    """Yield a scratch path. When the block ends well, that file becomes `out`.
-
-    Its digest is kept beside it, in the hidden file `.NAME.written`.
-
-    Args:
-        out: The file to write.
-        command: The subcommand's name, such as "export".
-        inputs: The files and folders that are read. `out` may be none of them.
-        adopt: Tells whether a file with no record is one that the first release wrote.
-    """
-    path = Path(out).expanduser()
-    if path.is_dir():
-        raise DecalError(f"--out '{out}' is a folder. Give a file's name.")
-    refuse_overlap(path, inputs)
-    manifest = path.with_name(f".{path.name}{MANIFEST}")
-    record = Record(path.parent).read(manifest)
-
-    def refuse_others() -> None:
-        if not os.path.lexists(path) or record.is_unchanged(path.name):
-            return
-        if record.digests or path.is_symlink() or not (adopt and adopt(path)):
-            raise not_ours(path, edited=bool(record.digests))
-
-    refuse_others()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}-{uuid4().hex[:8]}{path.suffix}")
-    try:
-        yield scratch
-        refuse_others()
-        # Both digests are on record while the file changes, so a kill leaves it ours either way.
-        digests = [digest_of(one) for one in (path, scratch) if one.exists()]
-        Record(path.parent, command, None, {path.name: digests}).save(manifest)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def run_folder(
-    out: PathLike,
-    command: str,
-    inputs: Iterable[PathLike] = (),
-    *,
-    resume: bool = False,
-    preliminary: Collection[str] = (),
-) -> Iterator[Path]:
-    """Hold a training run's folder, which the run writes directly. A model is never replaced.
-
-    Args:
-        out: The folder. Unless `resume`, it must be new or empty.
-        command: The subcommand's name, such as "finetune".
-        inputs: The files and folders that the user named. `out` may not be or hold any.
-        resume: Go on with the run that is there.
-        preliminary: The files and folders that a run writes before its first checkpoint. If a
-            run was stopped with nothing else written, they are cleared and the folder is reused.
-    """
-    root = Path(out).expanduser()
-    refuse_overlap(root, inputs)
-    refuse_other_owner(root, "finetune")  # Every model's folder counts as this command's.
-
-    def only_started() -> bool:
-        return {path.name for path in root.glob("[!.]*")} <= set(preliminary)
-
-    with _held(root):
-        if not resume:
-            if read_state(root).get("starting") and only_started():
-                for path in list(root.glob("[!.]*")):
-                    (shutil.rmtree if path.is_dir() else os.remove)(path)
-            if any(root.glob("[!.]*")):
-                raise DecalError(
-                    f"'{root}' already holds files. Give a new or empty folder as --out."
-                )
-            (root / UNFINISHED).mkdir(exist_ok=True)
-            write_file(root / STATE, json.dumps({"command": command, "starting": True}))
-        try:
-            yield root
-        finally:
-            if not only_started():
-                discard_staging(root)
-
-
 def is_unfinished(path: Path) -> bool:
     """Whether a folder, or a file's folder, shows part of a run's output and no whole one.
 
@@ -303,21 +215,6 @@ def is_unfinished(path: Path) -> bool:
     return bool(state) and bool(
         "swap" in state or state.get("in_place") or not any(root.glob("[!.]*"))
     )
-
-
-@contextmanager
-def _held(root: Path) -> Iterator[None]:
-    """Lock the folder. If the run made it and fails with nothing in it, it goes again."""
-    is_new = not root.exists()
-    with locked(root):
-        try:
-            yield
-        except BaseException:
-            if is_new and {path.name for path in root.iterdir()} <= {".lock"}:
-                with suppress(OSError):
-                    (root / ".lock").unlink(missing_ok=True)
-                    root.rmdir()
-            raise
 
 
 def _refuse_edited(record: Record, names: Iterable[str]) -> None:
