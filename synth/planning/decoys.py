@@ -6,7 +6,7 @@ import string
 import zlib
 from collections.abc import Sequence
 from difflib import get_close_matches
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -21,7 +21,8 @@ from synth.assets.resemblance import Targets
 from synth.planning.rivals import Rivals
 
 _SIDE = 112
-_BANK = 1000
+_BANK = 600
+_CAPTIONS = 200
 _RIVALS = 240
 _TRIES = 6
 _TOO_ALIKE = 0.7
@@ -64,10 +65,10 @@ class Decoys:
                 string.digits,
             )
         ]
-        self._invented = lru_cache(_BANK)(self._invent)
-        self._studies = lru_cache(_BANK)(self._study)
-        self._rivals = lru_cache(_BANK)(self._invent_rival)
-        self._captions = lru_cache(_BANK)(self._caption)
+        self._invented = cache(self._invent)
+        self._studies = cache(self._study)
+        self._rivals = cache(self._invent_rival)
+        self._captions = cache(self._caption)
 
     def pick(self, rng: Rng) -> Artwork:
         """One of the user's decoys, or an invented mark of any kind."""
@@ -82,7 +83,7 @@ class Decoys:
 
     def caption(self, rng: Rng) -> Artwork:
         """A word or two, as written beside a mark."""
-        return self._captions(rng.randrange(_BANK // 6))
+        return self._captions(rng.randrange(_CAPTIONS))
 
     def word(self, rng: Rng, longest: int = 9) -> str:
         upper, lower, digits = self._alphabets
