@@ -70,7 +70,8 @@ class Job:
 
     def planner(self) -> Planner:
         """What plans this job's images, one for each index."""
-        decoys = Decoys(self.seed, list(self.classes), self.decoys)
+        targets = [artwork for variants in self.classes.values() for artwork in variants]
+        decoys = Decoys(self.seed, list(self.classes), self.decoys, targets)
         backgrounds = Backgrounds(self.photos, self.recipe.backgrounds, self.seed, decoys)
         return Planner(self.recipe, self.classes, backgrounds, decoys, self.size_wh, self.seed)
 
