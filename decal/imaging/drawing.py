@@ -1,17 +1,21 @@
 """The one visualizer, for labels and predictions alike."""
 
 import colorsys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from decal.imaging.boxes import Box
+from decal.imaging.boxes import Box, clip_box
 from decal.imaging.images import resize, scaled_size_wh
 from decal.imaging.polygons import polygons_to_mask
 from decal.utils.files import package_folder
+
+_SHORTEST_PICTURE, _LONGEST_PICTURE = 480, 2400
 
 
 class Drawable(Protocol):
@@ -31,44 +35,101 @@ def label_font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def class_colour(index: int) -> tuple[int, int, int]:
+    """A bright RGB colour that differs well from those of the neighbouring indices."""
     red, green, blue = colorsys.hsv_to_rgb((0.33 + index * 0.618) % 1, 0.75, 1)
     return round(red * 255), round(green * 255), round(blue * 255)
+
+
+def picture_scale(image: np.ndarray) -> float:
+    """The factor that brings the long side of `image` to between 480 and 2,400 px."""
+    longest = max(image.shape[:2])
+    return min(max(longest, _SHORTEST_PICTURE), _LONGEST_PICTURE) / longest
+
+
+class Stroke(NamedTuple):
+    """One colour laid over a rectangle. The same strokes paint RGB pictures and video frames."""
+
+    corner_xy: tuple[int, int]
+    opacity: np.ndarray
+    """uint8 (height, width), from 0 to 255."""
+    colour: tuple[int, int, int]
+
+
+def mask_stroke(mask: np.ndarray, corner_xy: tuple[int, int], class_index: int) -> Stroke:
+    """A boolean (height, width) mask as a half-transparent tint of its class's colour."""
+    return Stroke(corner_xy, mask.astype(np.uint8) * 128, class_colour(class_index))
+
+
+def box_strokes(
+    box_xyxy: Sequence[float],
+    class_index: int,
+    name: str,
+    score: float | None,
+    size_wh: tuple[int, int],
+) -> Iterator[Stroke]:
+    """A box's outline, and a label with its name and score, sized for a picture of `size_wh`."""
+    colour, line = class_colour(class_index), max(1, max(size_wh) // 400)
+    left, top, right, bottom = (round(value) for value in box_xyxy)
+    width, height = max(right - left, line), max(bottom - top, line)
+    across, down = np.full((line, width), 255, np.uint8), np.full((height, line), 255, np.uint8)
+    yield from (Stroke((left, y), across, colour) for y in (top, top + height - line))
+    yield from (Stroke((x, top), down, colour) for x in (left, left + width - line))
+
+    text = " ".join(name.split()) + ("" if score is None else f" {score:.2f}")
+    if text:
+        letters = _lettering(text, max(11, max(size_wh) // 55))
+        corner = max(0, min(left, size_wh[0] - letters.shape[1])), max(0, top - len(letters))
+        yield Stroke(corner, np.full_like(letters, 255), colour)
+        yield Stroke(corner, letters, (0, 0, 0))
+
+
+@lru_cache(512)
+def _lettering(text: str, size: int) -> np.ndarray:
+    font = label_font(size)
+    _, _, width, height = font.getbbox(text + "|")
+    letters = Image.new("L", (int(width), int(height)))
+    ImageDraw.Draw(letters).text((1, 0), text, fill=255, font=font)
+    return np.asarray(letters)
+
+
+def blend(
+    pixels: np.ndarray, corner_xy: tuple[int, int], opacity: np.ndarray, colour: ArrayLike
+) -> None:
+    """Lay `colour` on uint8 `pixels`, of any channels, in place. What lies outside is left off."""
+    left, top = corner_xy
+    opacity = opacity[max(0, -top) :, max(0, -left) :]
+    region = pixels[max(0, top) :, max(0, left) :][: len(opacity), : opacity.shape[1]]
+    if region.size:
+        weight = opacity[: len(region), : region.shape[1]] * np.float32(1 / 255)
+        paint = np.full_like(region, colour)
+        region[:] = cv2.blendLinear(paint, region, weight, 1 - weight)
 
 
 def draw(
     image: np.ndarray, annotations: Sequence[Drawable], names: Sequence[str], scale: float = 1
 ) -> np.ndarray:
-    """Masks with their holes, boxes, names and scores, on a copy of `image` resized by `scale`."""
-    canvas = resize(image, scaled_size_wh(image, scale)).copy()
-    height, width = canvas.shape[:2]
-    for annotation in annotations:
-        if annotation.polygons:
-            corners = np.multiply(annotation.box_xyxy, scale) + (0, 0, 1, 1)
-            left, top, right, bottom = corners.clip(0, (width, height) * 2).astype(int)
-            region = canvas[top:bottom, left:right]
-            if region.size:
-                polygons = [polygon * scale - (left, top) for polygon in annotation.polygons]
-                mask = polygons_to_mask(polygons, (right - left, bottom - top))
-                tint = np.array(class_colour(annotation.class_index), np.uint8)
-                region[mask] = region[mask] // 2 + tint // 2
+    """Masks with their holes, boxes, names and scores, on a copy of an image.
 
-    picture = Image.fromarray(canvas)
-    pen = ImageDraw.Draw(picture)
-    font = label_font(max(11, max(width, height) // 55))
-    for annotation in sorted(annotations, key=lambda a: a.score or 0):
-        colour = class_colour(annotation.class_index)
-        box = [value * scale for value in annotation.box_xyxy]
-        pen.rectangle(box, outline=colour, width=max(1, max(width, height) // 400))
-        text = " ".join(names[annotation.class_index].split())
-        if annotation.score is not None:
-            text += f" {annotation.score:.2f}"
-        if not text:
-            continue
-        _, _, text_width, text_height = font.getbbox(text + "|")
-        x, y = max(0, min(box[0], width - text_width)), max(0, box[1] - text_height)
-        pen.rectangle((x, y, x + text_width, y + text_height), fill=colour)
-        pen.text((x + 1, y), text, fill="black", font=font)
-    return np.asarray(picture)
+    Args:
+        image: RGB uint8 (height, width, 3).
+        annotations: What to draw, in the image's pixels. The best scored is drawn on top.
+        names: The classes' names, by index.
+        scale: Resizes the image first. Lines and letters suit the resized one.
+    """
+    size_wh = scaled_size_wh(image, scale)
+    canvas = resize(image, size_wh).copy()
+    for one in annotations:
+        corners = np.multiply(one.box_xyxy, scale) + (0, 0, 1, 1)
+        left, top, right, bottom = corners.clip(0, size_wh * 2).astype(int).tolist()
+        if one.polygons and right > left and bottom > top:
+            polygons = [polygon * scale - (left, top) for polygon in one.polygons]
+            mask = polygons_to_mask(polygons, (right - left, bottom - top))
+            blend(canvas, *mask_stroke(mask, (left, top), one.class_index))
+    for one in sorted(annotations, key=lambda one: one.score or 0):
+        box = [value * scale for value in clip_box(one.box_xyxy, (image.shape[1], len(image)))]
+        for stroke in box_strokes(box, one.class_index, names[one.class_index], one.score, size_wh):
+            blend(canvas, *stroke)
+    return canvas
 
 
 def contact_sheet(pictures: Sequence[np.ndarray], columns: int = 4) -> np.ndarray:

@@ -1,26 +1,48 @@
-"""`Detector`: a trained model, ready to search images."""
+"""`Detector`: a trained model, ready to search photos, pages and video."""
 
+import io
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
+from PIL import Image
 
-from decal.imaging.images import IMAGE_SUFFIXES, ImageLike, open_image
+from decal.data.class_names import select_names
+from decal.imaging.images import ImageLike, open_image
+from decal.imaging.media import open_media
+from decal.imaging.media.frames import Media, NotMediaError
+from decal.imaging.media.video import Video
 from decal.inference.detections import Detections
+from decal.inference.inputs import input_files, is_collection, is_path
+from decal.inference.inputs import list_inputs as list_inputs
 from decal.inference.model_folder import ModelInfo
 from decal.inference.networks.candidates import Network
 from decal.inference.networks.loading import open_model
 from decal.inference.search import Search
-from decal.results.folder import RESULTS_MARK
-from decal.utils.console import warn
+from decal.inference.tracking import FAINTEST_SHARE, Tracking, track_video
+from decal.utils.console import plural, warn
 from decal.utils.errors import DecalError, check_number
-from decal.utils.files import PathLike, existing, find_files
+from decal.utils.files import PathLike, existing
+
+Classes = str | Sequence[str] | None
 
 
 class Detector:
+    """A model that finds its classes in images, PDFs and video. Threads may share one.
+
+    Attributes:
+        names: Its classes.
+        threshold: The score from which detections are reported, unless a call gives another.
+        folder: The folder or file that it came from.
+
+    Example:
+        `Detector.load("runs/001").predict("street.jpg").names`
+    """
+
     def __init__(self, network: Network, info: ModelInfo, folder: Path) -> None:
         self.network = network
         self.info = info
@@ -30,7 +52,12 @@ class Detector:
 
     @classmethod
     def load(cls, model: "PathLike | Detector | None" = None, device: str = "auto") -> "Detector":
-        """Load a model's folder or an ONNX file, by default the newest in `runs/`."""
+        """Load a model.
+
+        Args:
+            model: A model's folder or an ONNX file, by default the newest in `runs/`.
+            device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        """
         if isinstance(model, Detector):
             return model
         return cls(*open_model(model, device))
@@ -39,33 +66,127 @@ class Detector:
         return os.fspath(self.folder)
 
     def __repr__(self) -> str:
-        return f"Detector('{self.folder}', {len(self.names)} classes, threshold {self.threshold})"
+        classes = plural(len(self.names), "class")
+        return f"Detector('{self.folder}', {classes}, threshold {self.threshold})"
 
     @overload
-    def predict(self, source: list[Any], threshold: float | None = None) -> list[Detections]: ...
+    def predict(
+        self, source: list[Any], threshold: float | None = None, **options: Any
+    ) -> list[Detections]: ...
     @overload
-    def predict(self, source: ImageLike, threshold: float | None = None) -> Detections: ...
-    def predict(self, source: Any, threshold: float | None = None) -> Detections | list[Detections]:
-        """Search a file, a PIL image or an RGB array. A folder or a list gives a list."""
-        if isinstance(source, list | tuple) or _is_folder(source):
-            return list(self.predict_each(source, threshold))
-        threshold = self._checked(threshold)
-        path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-        return replace(self.detect(open_image(path or source), threshold), source=path)
+    def predict(
+        self, source: np.ndarray | Image.Image, threshold: float | None = None, **options: Any
+    ) -> Detections: ...
+    @overload
+    def predict(self, source: Any, threshold: float | None = None, **options: Any) -> Any: ...
+    def predict(self, source: Any, threshold: float | None = None, **options: Any) -> Any:
+        """Search one source. The arguments are those of `predict_each`.
 
-    def predict_each(self, sources: Any, threshold: float | None = None) -> Iterator[Detections]:
-        """Search files, folders and images one by one. Unreadable files are named and skipped."""
-        threshold = self._checked(threshold)
-        for source in list_inputs(sources):
-            try:
-                yield self.predict(source, threshold)
-            except DecalError as error:
-                if not isinstance(source, Path):
-                    raise
-                warn(f"{error} It is left out.")
+        Returns:
+            `Detections` for one image. A list of them for a folder, a list, a generator, a PDF, a
+            video or an image of several frames; each holds its pixels.
+        """
+        if is_collection(source) or (is_path(source) and existing(source, "Input").is_dir()):
+            return list(self.predict_each(source, threshold, **options))
+        found = list(self._search_one(source, threshold, **options))
+        return found[0] if found[0].page is None and found[0].time is None else found
+
+    def predict_each(
+        self,
+        sources: Any,
+        threshold: float | None = None,
+        *,
+        classes: Classes = None,
+        fps: float = 5,
+    ) -> Iterator[Detections]:
+        """Yield the detections of each photo, page and searched frame of video, one by one.
+
+        Files that can't be read are named and passed over.
+
+        Args:
+            sources: A file, a folder, a file's bytes, an open binary file, a PIL image, an RGB
+                array of (height, width, 3), or a list or generator of those.
+            threshold: The lowest score to report, from 0 to 1. By default the model's.
+            classes: Report only these.
+            fps: How many frames of a video to search a second.
+
+        Example:
+            for found in detector.predict_each(["photos", "report.pdf"], classes="dhl"):
+                print(found.source, found.page, found.boxes_xyxy)
+        """
+        threshold, classes = self.checked_threshold(threshold), select_names(self.names, classes)
+        Tracking(fps)
+        for source in sources if is_collection(sources) else [sources]:
+            if not is_path(source):
+                yield from self._search_one(source, threshold, classes=classes, fps=fps)
+                continue
+            others = 0
+            for path in input_files(source):
+                try:
+                    yield from self._search_one(path, threshold, classes=classes, fps=fps)
+                except DecalError as error:
+                    if isinstance(error, NotMediaError) and path != Path(source).expanduser():
+                        others += 1
+                    else:
+                        warn(f"{error} It is left out.")
+            if others:
+                warn(f"Passed over {plural(others, 'file')} of other kinds in '{source}'.")
+
+    def _search_one(
+        self, source: Any, threshold: float | None, *, classes: Classes = None, fps: float = 5
+    ) -> Iterator[Detections]:
+        if is_path(source):
+            media = open_media(Path(source).expanduser())
+        elif isinstance(source, bytes | bytearray | memoryview):
+            media = open_media(bytes(source))
+        elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+            if hasattr(source, "seekable") and source.seekable():
+                source.seek(0)
+            media = open_media(source.read())
+        else:
+            found = self.detect(open_image(source), self.checked_threshold(threshold))
+            yield found[select_names(self.names, classes)]
+            return
+        frames = self.stream(media, threshold, classes=classes, tracking=Tracking(fps))
+        yield from (found for found in frames if found.searched)
+        if media.damage:
+            warn(media.damage.message)
+
+    def stream(
+        self,
+        media: Media,
+        threshold: float | None = None,
+        *,
+        classes: Classes = None,
+        tracking: Tracking | None = None,
+        after: int = 0,
+    ) -> Generator[Detections, None, None]:
+        """Yield the detections of every frame of one input. All the commands search through this.
+
+        Args:
+            media: From `open_media`. Its `damage` is known afterwards.
+            threshold: The lowest score to report. By default the model's.
+            classes: Report only these.
+            tracking: How to search a video. Frames between the searched ones get followed boxes.
+            after: How many pages to pass over.
+        """
+        threshold, names = self.checked_threshold(threshold), select_names(self.names, classes)
+        if not isinstance(media, Video):
+            for frame in media.frames(after):
+                yield replace(self.detect(frame.pixels, threshold)[names], picture=frame)
+            return
+
+        def search(pixels: np.ndarray, finest: float | None) -> Detections:
+            faintest = FAINTEST_SHARE * threshold
+            return self.detect(pixels, faintest)
+
+        # The other classes are tracked too, so that a look-alike isn't taken for a chosen one.
+        band, tracking = self.info.size_band, tracking or Tracking()
+        with closing(track_video(media, search, self.names, band, threshold, tracking)) as frames:
+            yield from (found[names] for found in frames)
 
     def proposals(self, source: ImageLike, count: int = 30) -> Detections:
-        """The RPN's best boxes over all scales, before any class is given to them."""
+        """The RPN's best `count` boxes in an image, before any class is given to them."""
         search = self.search(open_image(source), masks_from=None)
         if (proposals := search.proposals()) is None:
             raise DecalError(
@@ -73,33 +194,16 @@ class Detector:
             )
         return proposals[:count]
 
-    def _checked(self, threshold: float | None) -> float:
+    def checked_threshold(self, threshold: float | None) -> float:
+        """`threshold` if it is from 0 to 1, or the model's own for None."""
         threshold = self.threshold if threshold is None else threshold
         check_number("--threshold", threshold, 0, 1)
         return threshold
 
     def detect(self, image: np.ndarray, threshold: float) -> Detections:
-        """Search RGB uint8 pixels at every scale."""
+        """Search RGB uint8 pixels at every scale, for scores of `threshold` and up."""
         return self.search(image, masks_from=threshold).detections(threshold)
 
     def search(self, image: np.ndarray, masks_from: float | None) -> Search:
         """Run the network. Masks can be had for scores of `masks_from` and up; None gives none."""
         return Search(self.network, self.info, image, masks_from)
-
-
-def _is_folder(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()
-
-
-def list_inputs(sources: Any, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Any]:
-    """Replace each folder with its images, less the pictures that an earlier prediction drew."""
-    inputs: list[Any] = []
-    for source in sources if isinstance(sources, list | tuple) else [sources]:
-        if isinstance(source, str | os.PathLike):
-            files = find_files(existing(source, "Input"), suffixes, skip=RESULTS_MARK)
-            if not files:
-                raise DecalError(f"'{source}' holds no images.")
-            inputs += files
-        else:
-            inputs.append(source)
-    return inputs

@@ -1,39 +1,70 @@
-"""The folder that predict or evaluate writes, and the COCO file in it."""
+"""The folder that predict or evaluate writes, and the names of the files in it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from decal.data.dataset import Dataset, Sample
 from decal.data.formats import coco
-from decal.imaging.images import IMAGE_SUFFIXES
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, next_folder
-from decal.utils.manifest import Manifest, replacing
+from decal.utils.manifest import finished_record, read_state
+from decal.utils.outputs import Output, output_folder
 
 PREDICTIONS = "predictions.json"
-METRICS, REPORT, TABLE = "metrics.json", "report.html", "detections.csv"
-RESULTS_MARK = ".results"
-"""A folder with this file holds drawn pictures, which are no input for a later prediction."""
+METRICS, REPORT = "metrics.json", "report.html"
+TABLE, FILES, EXPOSURE, APPEARANCES = (
+    f"{name}.csv" for name in ("detections", "files", "exposure", "appearances")
+)
+CROPS, COPIES = "crops", "copies"
+
+
+def _home(model: Path) -> Path:
+    return model if model.is_dir() else model.parent
+
+
+@contextmanager
+def search_folder(
+    out: PathLike | None, model: Path, inputs: Sequence[Path], files: Sequence[Path], job: str
+) -> Iterator[Output]:
+    """Hold the folder of a search, which may go on from an earlier run.
+
+    Args:
+        out: The folder. By default it is the one in the model's that holds the same job, or else
+            a new one there.
+        model: The model's folder or file.
+        inputs: What the user named.
+        files: Every file that will be read.
+        job: Differs whenever the settings give other results.
+    """
+
+    def held(folder: PathLike) -> Output:
+        guard = output_folder(folder, "predict", inputs, reads=[*files, model], job=job)
+        return stack.enter_context(guard)
+
+    with ExitStack() as stack:
+        output = None
+        for folder in sorted(_home(model).glob("predict-*"), reverse=True) if out is None else []:
+            if job == (read_state(folder).get("job") or finished_record(folder).job):
+                with suppress(DecalError):  # It has been edited, or is in use.
+                    output = held(folder)
+                    break
+        yield output or held(next_folder(_home(model), "predict-") if out is None else out)
 
 
 @contextmanager
 def result_folder(
     out: PathLike | None, model: Path, prefix: str, inputs: list[Path]
-) -> Iterator[Manifest]:
-    """Hold `out`, cleared of earlier results, or else a new folder inside the model's."""
-    home = model if model.is_dir() else model.parent
-    folder = next_folder(home, prefix) if out is None else Path(out).expanduser()
-    if folder.resolve() in {parent.resolve() for parent in {path.parent for path in inputs}}:
-        raise DecalError(f"--out '{out}' holds input images. Give a separate folder.")
-    drawn = IMAGE_SUFFIXES | {".mp4"}
-    pictures = [path.name for path in folder.glob("[!.]*") if path.suffix.lower() in drawn]
-    with replacing(folder, [PREDICTIONS, METRICS, REPORT, TABLE, *pictures]) as manifest:
-        (folder / RESULTS_MARK).touch()
-        yield manifest
+) -> Iterator[Output]:
+    """Hold `out` for an evaluation, or else a new folder with `prefix` inside the model's."""
+    folder = next_folder(_home(model), prefix) if out is None else out
+    names = [PREDICTIONS, METRICS, REPORT]
+    with output_folder(folder, "evaluate", inputs, reads=[model], names=names) as output:
+        yield output
 
 
-def write_predictions(manifest: Manifest, names: list[str], samples: list[Sample]) -> None:
+def write_predictions(output: Output, names: list[str], samples: list[Sample]) -> None:
+    """Write `samples`, whose annotations are detections of the classes `names`, as COCO."""
     located = [replace(sample, path=sample.path.absolute()) for sample in samples]
-    manifest.write(PREDICTIONS, coco.encode(Dataset(manifest.root, names, located)))
+    output.write(PREDICTIONS, coco.encode(Dataset(output.root, names, located, predicted=True)))

@@ -1,28 +1,59 @@
 """`predict_files`: search images, documents and videos, and write what was found."""
 
-import csv
-import io
-import tempfile
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from decal.data.dataset import Annotation, Dataset, Sample
-from decal.imaging.drawing import draw
-from decal.imaging.images import IMAGE_SUFFIXES, encode_jpeg, open_image
-from decal.imaging.video import VIDEO_SUFFIXES, Video, pdf_pages, write_video
-from decal.inference.detections import picture_scale
-from decal.inference.detector import Detector, list_inputs
-from decal.results.folder import PREDICTIONS, TABLE, result_folder, write_predictions
-from decal.utils.console import progress, say, warn
+from decal.data.class_names import select_names
+from decal.data.dataset import Dataset, Sample
+from decal.data.formats import coco
+from decal.inference.detector import Classes, Detector
+from decal.inference.model_folder import CONFIG, WEIGHTS
+from decal.inference.tracking import Tracking
+from decal.results import tables
+from decal.results.exposure import Exposure
+from decal.results.folder import PREDICTIONS, search_folder
+from decal.results.naming import assign_stems, mirrored_files
+from decal.results.records import FileRecord, Status
+from decal.results.searching import FileSearch
+from decal.results.tables import Findings
+from decal.results.writers import Copies, Crops, DrawnVideo, Options, Pictures, Writer
+from decal.utils.console import plural, say
 from decal.utils.errors import DecalError, check_number
-from decal.utils.files import PathLike, Stems
-from decal.utils.manifest import Manifest
+from decal.utils.files import PathLike, existing
+from decal.utils.manifest import digest_of
 
-_COLUMNS = ("source", "page", "time", "class", "score", "left", "top", "right", "bottom")
+WRITERS: tuple[type[Writer], ...] = (Pictures, DrawnVideo, Exposure, Crops, Copies)
+"""Each is given every frame of every file."""
+SUMMARIES: tuple[Callable[[Findings], None], ...] = (
+    tables.write_detections,
+    tables.write_files,
+    tables.write_video_tables,
+    tables.write_coco,
+)
+"""Each is called once, when all files are done."""
+UNREAD_EXIT_CODE = 3
+_RECORDS_VERSION = 1
+"""Raise it when the stored records change, or a search would now give others."""
+
+
+class Predictions(Dataset):
+    """The photos and pages of a search, as `predictions.json` has them.
+
+    Attributes:
+        unread: The files that could not be read, or not to their end.
+    """
+
+    unread: list[Path]
+
+    @property
+    def exit_code(self) -> int:
+        """What a command exits with: 3 if some files went unread, else 0."""
+        return UNREAD_EXIT_CODE if self.unread else 0
 
 
 def predict_files(
@@ -31,106 +62,102 @@ def predict_files(
     out: PathLike | None = None,
     *,
     threshold: float | None = None,
+    classes: Classes = None,
     fps: float = 5,
+    crops: bool = False,
+    copies: bool = False,
     device: str = "auto",
-) -> Dataset:
-    """Write drawn pictures and videos, `detections.csv`, and `predictions.json`, which is returned.
+) -> Predictions:
+    """Search files, and write drawn pictures and videos, tables and `predictions.json`.
 
-    The options are those of `python -m train.predict`.
+    The same call again searches only the files that are new, changed or not yet done.
+
+    Args:
+        inputs: Images, PDFs, videos or folders of them.
+        model: A model's folder, an ONNX file or a `Detector`. By default the newest in `runs/`.
+        out: The results folder. By default one inside the model's.
+        threshold: The lowest score to report, from 0 to 1. By default the model's.
+        classes: Report only these.
+        fps: How many frames of video to search a second.
+        crops: Also save each hit, cut out, in `crops/CLASS/`.
+        copies: Also copy each file with a hit to `copies/CLASS/`.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+
+    Example:
+        `predict_files(["photos", "clip.mp4"], "runs/001", "results", classes="dhl").unread`
     """
     if threshold is not None:
         check_number("--threshold", threshold, 0, 1)
-    check_number("--fps", fps, 0.001, 1000)
-    files = list(dict.fromkeys(list_inputs(inputs, IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".pdf"})))
+    tracking = Tracking(fps)
+    sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    named = [existing(source, "Input") for source in sources]
+    if not (mirrored := mirrored_files(named)):
+        raise DecalError("Give at least one file or folder to search.")
     detector = Detector.load(model, device)
-    with result_folder(out, detector.folder, "predict-", files) as results:
-        search, searched = _Search(detector, threshold, fps, results), 0
-        for path in progress(files, unit="file"):
-            try:
-                search.file(path)
-                searched += 1
-            except DecalError as error:
-                if len(files) == 1:
-                    raise
-                warn(f"{error} It is left out.")
-        if not searched:
-            raise DecalError("None of the inputs could be read.")
-        results.write(TABLE, _as_csv(search.rows))
-        write_predictions(results, detector.names, search.samples)
-    hits = len({row[0] for row in search.rows})
-    say(f"{len(search.rows)} detections. {hits} of {searched} files had a hit.")
-    say(f"The pictures, {TABLE} and {PREDICTIONS} are in '{results.root}'.")
-    return Dataset(results.root / PREDICTIONS, detector.names, search.samples)
+    threshold, chosen = detector.checked_threshold(threshold), select_names(detector.names, classes)
+    options = Options(detector.names, chosen, threshold, tracking, crops, copies)
+
+    job = _job(detector, options, named if out is None else [])
+    with search_folder(out, detector.folder, named, list(mirrored), job) as output:
+        search = FileSearch(detector, options, output, WRITERS)
+        files = [search.records.open(*paths) for paths in mirrored.items()]
+        assign_stems(files, mirrored)
+        search.run(files, named)
+        for summary in SUMMARIES:
+            summary(Findings(output, options, files, search.records))
+    _report(files, output.root)
+
+    path = output.root / PREDICTIONS
+    samples = partial(_stored_samples, path.absolute())
+    predictions = Predictions(path, detector.names, samples, predicted=True, threshold=threshold)
+    predictions.unread = [one.source for one in files if one.status in ("unreadable", "incomplete")]
+    return predictions
 
 
-@dataclass
-class _Search:
-    detector: Detector
-    threshold: float | None
-    fps: float
-    results: Manifest
-    samples: list[Sample] = field(default_factory=list)
-    rows: list[tuple[object, ...]] = field(default_factory=list)
-    stems: Stems = field(default_factory=Stems)
-
-    def file(self, path: Path) -> None:
-        if path.suffix.lower() in VIDEO_SUFFIXES:
-            self._video(path)
-        elif path.suffix.lower() == ".pdf":
-            for number, page in enumerate(pdf_pages(path), 1):
-                self._still(path, page, number)
-        else:
-            self._still(path, open_image(path))
-
-    def _detect(
-        self, path: Path, image: np.ndarray, page: int | None = None, time: float | None = None
-    ) -> list[Annotation]:
-        found = self.detector.predict(image, self.threshold).to_annotations()
-        for one in found:
-            name, box = self.detector.names[one.class_index], map(int, one.box_xyxy)
-            self.rows.append((str(path), page, time, name, one.score, *box))
-        return found
-
-    def _still(self, path: Path, image: np.ndarray, page: int | None = None) -> None:
-        found = self._detect(path, image, page)
-        stem = self.stems.claim(f"{path.stem}-page-{page:03d}" if page else path.stem)
-        picture = draw(image, found, self.detector.names, picture_scale(image))
-        self.results.write(f"{stem}.jpg", encode_jpeg(picture))
-        self.samples.append(Sample(path, (image.shape[1], len(image)), found, page=page))
-
-    def _video(self, path: Path) -> None:
-        video, names = Video(path), self.detector.names
-        on_screen: dict[str, float] = defaultdict(float)
-
-        def drawn_frames() -> Iterator[np.ndarray]:
-            """Frames between two that are searched show the earlier one's detections."""
-            found: list[Annotation] = []
-            due, before = 0.0, -1 / video.fps
-            for seconds, frame in progress(video, unit="frame", leave=False):
-                if seconds >= due:
-                    found = self._detect(path, frame, time=round(seconds, 3))
-                    due = seconds + 1 / self.fps - 0.5 / video.fps
-                for name in {names[one.class_index] for one in found}:
-                    on_screen[name] += seconds - before
-                before = seconds
-                yield draw(frame, found, names)
-
-        with tempfile.TemporaryDirectory(prefix=".", dir=self.results.root) as scratch:
-            write_video(encoded := Path(scratch, "drawn.mp4"), drawn_frames(), video.fps)
-            with encoded.open("rb") as file:
-                pieces = iter(lambda: file.read(2**20), b"")
-                self.results.write(f"{self.stems.claim(path.stem)}.mp4", pieces)
-        times = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in sorted(on_screen.items()))
-        say(f"On screen in '{path}': {times or 'nothing'}.")
+def _stored_samples(path: Path) -> list[Sample]:
+    """As they were written. A data set's reader would also look for every image, and check it."""
+    stored = json.loads(path.read_bytes())
+    samples = [
+        Sample(Path(one["file_name"]), (one["width"], one["height"]), page=one.get("page"))
+        for one in stored["images"]
+    ]
+    for record in stored["annotations"]:
+        annotation = coco.read_annotation(record, record["category_id"] - 1)
+        samples[record["image_id"] - 1].annotations.append(annotation)
+    return samples
 
 
-def _as_csv(rows: list[tuple[object, ...]]) -> bytes:
-    """With a byte-order mark for Excel, and an apostrophe before text that it would run."""
+def _job(detector: Detector, options: Options, inputs: list[Path]) -> str:
+    """A digest of all that decides the results, so that only the same search is gone on with."""
+    model = detector.folder
+    files = [model / CONFIG, model / WEIGHTS] if model.is_dir() else [model]
+    weights = [digest_of(path) for path in files if path.is_file()]
+    places = [path.absolute() for path in inputs]
+    settings = _RECORDS_VERSION, weights, detector.info, options, places
+    return hashlib.sha256(ascii(settings).encode()).hexdigest()[:24]
 
-    def inert(cell: object) -> object:
-        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{cell}" if is_formula else cell
 
-    text = io.StringIO()
-    csv.writer(text).writerows(map(inert, row) for row in [_COLUMNS, *rows])
-    return text.getvalue().encode("utf-8-sig", errors="replace")
+def _report(files: list[FileRecord], root: Path) -> None:
+    for file in files:
+        if "exposure" in file.data:
+            times = (f"{row['class']} {row['seconds']:.1f} s" for row in file.data["exposure"])
+            say(f"On screen in '{file.source}': {', '.join(times) or 'nothing'}.")
+    say(f"The pictures and tables are in '{root}'.")
+    statuses = Counter(file.status for file in files)
+    searched = len(files) - statuses["unreadable"] - statuses["skipped"]
+    detections = sum(sum(file.counts.values()) for file in files)
+    hits = sum(bool(file.counts) for file in files)
+    sentences = [
+        f"{plural(detections, 'detection')}.",
+        f"{hits} of {plural(searched, 'file')} had a hit.",
+    ]
+    endings: dict[Status, str] = {
+        "unreadable": "{} could not be read.",
+        "incomplete": "{} could be read only in part.",
+        "damaged": "{} had damaged frames.",
+        "skipped": "Skipped {}: no image, PDF or video.",
+    }
+    for status, ending in endings.items():
+        if count := statuses[status]:
+            sentences.append(ending.format(plural(count, "file")))
+    say(" ".join(sentences))

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from decal.imaging.drawing import draw
+from decal.imaging.drawing import draw, picture_scale
 from decal.imaging.images import encode_jpeg, open_image
-from decal.inference.detections import picture_scale
-from decal.inference.detector import Detector, list_inputs
+from decal.inference.detector import Detector
+from decal.inference.inputs import list_inputs
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike
 

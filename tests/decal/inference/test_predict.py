@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from support import draw_mark, draw_photo, read_json, run, scene_with, visible_files
+from support import draw_mark, read_json, run, scene_with, visible_files
 
 from decal.data.dataset import Annotation
 from decal.imaging.boxes import box_iou
@@ -16,7 +16,7 @@ from decal.imaging.polygons import mask_to_polygons
 from decal.inference.box_fusion import fuse_scales
 from decal.inference.detections import Detections
 from synth import load_dataset
-from train import DecalError, Detector, evaluate_detector, predict_files
+from train import DecalError, Detector, evaluate_detector
 
 RED, BLUE = draw_mark((220, 30, 30)), draw_mark((30, 60, 220))
 
@@ -95,13 +95,15 @@ def test_the_command_survives_bad_and_same_named_files(project):
     shutil.copytree(project / "runs/001", "runs/001")
     Path("runs/002").mkdir()
     result = run("train.predict", "photos")
-    assert result.returncode == 0
+    assert result.returncode == 3
     assert "runs/001" in result.stdout
     assert result.stderr.count("broken.jpg") == 1
+    assert "1 file could not be read" in result.stdout.splitlines()[-1]
     assert "Traceback" not in result.stderr
-    assert set(visible_files("runs/001/predict-001")) == {
-        "same.jpg",
-        "same-2.jpg",
+    assert set(visible_files("runs/001/predict-001")) - {"index.html"} == {
+        "a/same.jpg",
+        "b/same.jpg",
+        "files.csv",
         "predictions.json",
         "detections.csv",
     }
@@ -113,25 +115,6 @@ def test_the_command_survives_bad_and_same_named_files(project):
     ]
     assert found == [("a", "red"), ("b", "blue")]
     assert all(a.score > 0.5 and a.polygons for s in labels.samples for a in s.annotations)
-
-
-def test_results_replace_earlier_results_and_nothing_else(detector):
-    Path("photos").mkdir()
-    draw_photo((60, 40)).save("photos/first.jpg")
-    predict_files("photos", detector, "photos/results")
-    Path("photos/results/notes.txt").write_text("mine")
-    Path("photos/first.jpg").rename("photos/second.jpg")
-    assert len(predict_files("photos", detector, "photos/results")) == 1
-    assert set(visible_files("photos/results")) == {
-        "second.jpg",
-        "notes.txt",
-        "predictions.json",
-        "detections.csv",
-    }
-    Path("photos/results/predictions.json").write_text("corrected")
-    for out, message in (("photos/results", "has been edited"), ("photos", "holds input")):
-        with pytest.raises(DecalError, match=message):
-            predict_files("photos", detector, out)
 
 
 @pytest.fixture
