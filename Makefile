@@ -1,18 +1,33 @@
 MANAGER := $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
 PYTHON := .conda/bin/python
 export PYTHONNOUSERSITE := 1
+# Which builds of PyTorch and Detectron2 to install. `make setup DEVICE=cpu` overrides it.
+DEVICE := $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU '),cuda,cpu)
+
+NEED_MANAGER = $(if $(MANAGER),,$(error Install micromamba, mamba or conda first: https://mamba.readthedocs.io))
+install = CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(MANAGER) env \
+	$$(test -x $(PYTHON) && echo update || echo create) --quiet --prefix ./.conda --file $(1)
 
 .PHONY: setup demo test notebook
 
 setup: .conda/.installed
 
 .conda/.created: environment.yml
-	$(if $(MANAGER),,$(error Install micromamba, mamba or conda first: https://mamba.readthedocs.io))
-	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(MANAGER) env \
-		$(if $(wildcard $(PYTHON)),update,create) --quiet --prefix ./.conda --file environment.yml
+	$(NEED_MANAGER)
+	$(call install,environment.yml)
+	rm -f .conda/.created-cuda
 	touch $@
 
-.conda/.installed: .conda/.created pyproject.toml
+.conda/.created-cuda: environment-cuda.yml
+	$(NEED_MANAGER)
+	$(call install,environment-cuda.yml) || { \
+		echo "The CUDA builds did not install, so Decal will use the CPU. Update the NVIDIA" \
+			"driver, delete .conda, and run 'make setup' again." >&2; \
+		$(call install,environment.yml); }
+	rm -f .conda/.created
+	touch $@
+
+.conda/.installed: .conda/.created$(if $(filter cuda,$(DEVICE)),-cuda) pyproject.toml
 	$(PYTHON) -m pip install --quiet --editable ".[dev]"
 	touch $@
 

@@ -11,6 +11,7 @@ Record = dict[str, Any]
 
 
 def to_records(samples: list[Sample]) -> list[Record]:
+    """Samples in Detectron2's standard format, with boxes as xyxy in pixels."""
     return [
         {
             "file_name": str(sample.path.absolute()),
@@ -33,7 +34,13 @@ def to_records(samples: list[Sample]) -> list[Record]:
 
 
 def register(name: str, records: list[Record], names: list[str]) -> None:
-    """Register a data set, in place of any of that name, so that a notebook cell can run twice."""
+    """Register a data set, in place of any of that name, so that a notebook cell can run twice.
+
+    Args:
+        name: What `cfg.DATASETS` calls it.
+        records: From `to_records`.
+        names: The classes.
+    """
     for catalog in (DatasetCatalog, MetadataCatalog):
         if name in catalog:
             catalog.remove(name)

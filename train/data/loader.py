@@ -1,6 +1,8 @@
 """Mosaics from the registered data sets, as Detectron2's model inputs."""
 
+import signal
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -56,12 +58,26 @@ class _Batches(IterableDataset[list[Inputs]]):
             yield [to_inputs(next(mosaics), self._cfg) for _ in range(self._size)]
 
 
-def build_loader(cfg: CfgNode, batch_size: int, *key: object) -> DataLoader[Any]:
-    """Endless batches. Loaders with different keys give different ones."""
+def _ignore_stop_signals(_: int) -> None:
+    """Schedulers signal the whole process group. The trainer still needs batches until it saves."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+
+@contextmanager
+def open_batches(cfg: CfgNode, batch_size: int, *key: object) -> Iterator[Iterator[list[Inputs]]]:
+    """Endless batches, from workers that end with the block. Each `key` gives different ones."""
     workers = cfg.DATALOADER.NUM_WORKERS
-    return DataLoader(
+    loader = DataLoader(
         _Batches(cfg, batch_size, key),
         batch_size=None,
         num_workers=workers,
         multiprocessing_context="fork" if workers else None,  # They inherit the catalogue.
+        worker_init_fn=_ignore_stop_signals,
     )
+    batches: Any = iter(loader)
+    try:
+        yield batches
+    finally:
+        if workers:  # Python would end them at exit by SIGTERM, and then wait for ever.
+            batches._shutdown_workers()

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from decal.data.class_names import merge_names, select_names
 from decal.data.dataset import Dataset, Sample
-from decal.data.formats import check_images, load_dataset, select_names
+from decal.data.formats import check_images, load_dataset
 from decal.utils.console import warn
 from decal.utils.errors import DecalError
 from decal.utils.rng import Rng
@@ -16,21 +17,34 @@ _MOST_HELD_OUT = 48
 
 @dataclass
 class Splits:
+    """A run's data, as Detectron2's records.
+
+    Attributes:
+        names: The classes, in the order of the records' `category_id`.
+        train: Each training set's records, by the name under which it is registered.
+        val: The same for validation. Too little data leaves it empty.
+        has_masks: Whether any object has a polygon.
+        synthetic_val: Whether the generator made the validation images.
+        unseen: The classes in `names` that no training image shows.
+    """
+
     names: list[str]
     train: dict[str, list[Record]]
     val: dict[str, list[Record]]
-    """Records by the name under which they are registered. Too little data leaves it empty."""
     has_masks: bool
     synthetic_val: bool
+    unseen: list[str]
 
     def register(self) -> None:
+        """Put the sets in Detectron2's catalogue."""
         for name, records in (self.train | self.val).items():
             register(name, records, self.names)
 
 
 def load_splits(sources: Sources) -> Splits:
-    sets = [load_dataset(source, sources.split) for source in sources.data]
-    names = select_names([name for dataset in sets for name in dataset.names], sources.classes)
+    """Load and check the data sets, merge their classes, and set images aside to validate on."""
+    sets = [_labelled(load_dataset(source, sources.split)) for source in sources.data]
+    names = select_names(merge_names(*(dataset.names for dataset in sets)), sources.classes)
     sets = [dataset.renumbered(names) for dataset in sets]
     seen = {name for dataset in sets for name in dataset.labelled_names}
     if not seen:
@@ -46,7 +60,7 @@ def load_splits(sources: Sources) -> Splits:
         train[largest], held_out = _hold_out(train[largest])
         val = Dataset(sets[largest].path, names, held_out, sets[largest].synthetic)
     else:
-        val = load_dataset(sources.val, usual="val").renumbered(names)
+        val = _labelled(load_dataset(sources.val, usual="val")).renumbered(names)
         check_images(val)
         if not val.labelled_names:
             raise DecalError(f"'{val.path}' has no object of a class that is trained on.")
@@ -56,7 +70,17 @@ def load_splits(sources: Sources) -> Splits:
         {"decal_val": to_records(val.samples)} if val.labelled_names else {},
         any(dataset.has_masks for dataset in sets),
         val.synthetic,
+        unseen,
     )
+
+
+def _labelled(dataset: Dataset) -> Dataset:
+    if dataset.predicted:
+        raise DecalError(
+            f"'{dataset.path}' holds a model's detections, which are not labels. "
+            "Correct them in a labelling tool, and give its export."
+        )
+    return dataset
 
 
 def _classes(sample: Sample) -> set[int]:

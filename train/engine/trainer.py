@@ -1,8 +1,9 @@
 """The training loop, on Detectron2's engine. Every process of a run has one trainer."""
 
+import gc
 import math
 import warnings
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -14,118 +15,149 @@ from torch.nn.parallel import DistributedDataParallel
 
 from decal.utils.console import warn
 from decal.utils.errors import DecalError
-from train.data.loader import Inputs, build_loader
+from train.data.loader import Inputs, open_batches
 from train.engine.checkpoint import RunState, Tensors
 from train.engine.optimizer import Optimizer
+from train.engine.precision import gradient_scaler, mixed_precision, training_dtype
 from train.engine.schedule import Clock, lr_multiplier
-from train.modeling.network import mixed_precision
 
+OUT_OF_MEMORY = (
+    "The GPU is out of memory. Close other programs that use it, "
+    "or lower SOLVER.IMS_PER_BATCH with --set."
+)
 _MOST_RECOVERIES = 3
 _SNAPSHOT_STEPS = 50
+_MAX_GRADIENT_NORM = 10.0
 
 
 class Trainer(TrainerBase):
-    """Steps until the budget ends. Process 0 keeps the time, and its hooks write the files."""
+    """Steps until the schedule ends. Process 0 keeps the time, and its hooks write the files.
+
+    Args:
+        cfg: The run's config. Its data sets are registered.
+        model: The model, with its starting or its saved weights.
+        state: The run's state, which the trainer keeps up to date.
+        started: The `time.monotonic` at which the command began.
+    """
 
     def __init__(self, cfg: CfgNode, model: nn.Module, state: RunState, started: float) -> None:
         super().__init__()
         self.cfg, self.model, self.state = cfg, model.train(), state
         self.optimizer = Optimizer(cfg, model)
-        self.clock = Clock(state.budget, started)
+        self.clock = Clock(state.schedule, started)
         self.rank, self.world = 0, 1
-        self.reserve = 0.0
-        """The seconds to keep back, at the end of the budget, for validating and saving."""
         self.interrupt_requested = False
         self.interrupted = False
         """Whether all the processes have agreed to stop before the end."""
         self._forward: Any = model
         self._device = torch.device(cfg.MODEL.DEVICE)
-        self._half = self._device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        self._dtype = training_dtype(cfg)
+        self._scaler = gradient_scaler(self._device, self._dtype)
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether the step just taken is this command's last."""
+        return self.state.schedule.is_finished or self.interrupted
 
     def tensors(self) -> Tensors:
         """The live weights and optimiser state, by name."""
         return self.model.state_dict() | self.optimizer.tensors()
 
     def restore(self, saved: Tensors) -> None:
+        """Take on an earlier `tensors()`. A weight that was frozen then has no optimiser state."""
         for name, tensor in self.tensors().items():
-            tensor.copy_(saved[name])
+            if name in saved:
+                tensor.copy_(saved[name])
 
     def run(self) -> None:
-        budget = self.state.budget
+        """Train until the schedule ends, or until `interrupt_requested` is set in any process."""
+        schedule = self.state.schedule
         if distributed.is_initialized():
             self.rank, self.world = distributed.get_rank(), distributed.get_world_size()
             self._forward = DistributedDataParallel(
                 self.model, broadcast_buffers=False, gradient_as_bucket_view=True, bucket_cap_mb=100
             )
-        torch.manual_seed(hash((self.cfg.SEED, self.rank, budget.step)))
-        self._batch_size = max(1, self.cfg.SOLVER.IMS_PER_BATCH // self.world)
-        self._batches = iter(build_loader(self.cfg, self._batch_size, self.rank, budget.step))
+        torch.manual_seed(hash((self.cfg.SEED, self.rank, schedule.step)))
+        own_images = range(self.rank, self.cfg.SOLVER.IMS_PER_BATCH, self.world)
+        self._batch_size = max(1, len(own_images))
         self._snapshot()
-        self.iter = self.start_iter = budget.step
-        with EventStorage(budget.step) as self.storage, warnings.catch_warnings():
+        self.iter = self.start_iter = schedule.step
+        with (
+            open_batches(self.cfg, self._batch_size, self.rank, schedule.step) as self._batches,
+            EventStorage(schedule.step) as self.storage,
+            warnings.catch_warnings(),
+        ):
             warnings.filterwarnings("ignore", "Grad strides|.*__array__")
+            self.before_train()
             try:
-                self.before_train()
                 self.clock.start()
-                while budget.progress < 1 and not self.interrupted:
+                while not self.is_stopping:
                     self.before_step()
                     self.run_step()
                     self.after_step()
                     self.iter += 1
             finally:
                 self.after_train()
-                del self._batches
 
     def run_step(self) -> None:
-        budget = self.state.budget
-        self.optimizer.lr_multiplier = (
-            lr_multiplier(budget) * self.cfg.DECAL.PACE * self.state.caution
-        )
-        self.storage.put_scalar(
-            "lr", self.cfg.SOLVER.BASE_LR * self.optimizer.lr_multiplier, smoothing_hint=False
-        )
-        self._backward(next(self._batches))
-        # After the gradients are averaged, every process sees the same norm and does the same.
-        if math.isfinite(nn.utils.clip_grad_norm_(self.model.parameters(), 10.0, foreach=True)):
-            if budget.step % _SNAPSHOT_STEPS == _SNAPSHOT_STEPS - 1:
+        schedule = self.state.schedule
+        multiplier = lr_multiplier(schedule) * self.cfg.DECAL.PACE * self.state.lr_backoff
+        self.optimizer.lr_multiplier = multiplier
+        self.storage.put_scalar("lr", self.cfg.SOLVER.BASE_LR * multiplier, smoothing_hint=False)
+
+        losses = self._backward_within_memory(next(self._batches))
+        self._scaler.unscale_(self.optimizer)
+        norm = nn.utils.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        # All that the host needs comes in one transfer, so it waits for a GPU only here.
+        numbers = torch.cat([self._agree(), torch.stack([norm, *losses.values()])]).tolist()
+        progress, stop_requests, gradient_norm, *loss_values = numbers
+        if math.isfinite(loss_values[0]):
+            self.storage.put_scalars(**dict(zip(losses, loss_values, strict=True)))
+
+        # The gradients are averaged by now, so every process takes the same branch.
+        if math.isfinite(gradient_norm):
+            if schedule.step % _SNAPSHOT_STEPS == _SNAPSHOT_STEPS - 1:
                 self._snapshot()
             self.optimizer.step()
+            self._scaler.update()
+        elif self._scaler.get_scale() > 1:  # float16 may have overflowed: skip, and scale less.
+            self._scaler.update()
         else:
             self._recover()
+        schedule.step, schedule.progress = schedule.step + 1, progress
+        self.interrupted = stop_requests > 0 and not schedule.is_finished
 
-        progress = 1.0 if self.state.is_out_of_patience else self.clock.advance(self.reserve)
-        news = [progress * (self.rank == 0), self.interrupt_requested]
+    def _agree(self) -> torch.Tensor:
+        """Process 0's progress after this step, and how many processes were asked to stop."""
+        progress = 1.0 if self.state.is_out_of_patience else self.clock.advance()
+        own = [progress if self.rank == 0 else 0, self.interrupt_requested]
+        shared = torch.tensor(own, dtype=torch.float64).to(self._device, non_blocking=True)
         if self.world > 1:
-            shared = torch.tensor(news, dtype=torch.float64, device=self._device)
             distributed.all_reduce(shared)
-            news = shared.tolist()
-        budget.step, budget.progress = budget.step + 1, news[0]
-        self.interrupted = bool(news[1]) and budget.progress < 1
+        return shared
 
-    def _backward(self, batch: list[Inputs]) -> None:
+    def _backward_within_memory(self, batch: list[Inputs]) -> Tensors:
+        """Call `_backward`, and halve this and later batches for as long as memory runs out."""
         while True:
-            self.optimizer.zero_grad()
-            try:
-                losses = self._losses(batch[: self._batch_size])
-                total: Any = sum(losses.values())
-                total.backward()
-                break
-            except torch.OutOfMemoryError:
-                if self._batch_size == 1 or self.world > 1:
-                    raise DecalError(
-                        "The GPU is out of memory. Lower SOLVER.IMS_PER_BATCH with --set."
-                    ) from None
-                self._batch_size //= 2
-                warn(f"The GPU is out of memory: going on with batches of {self._batch_size}.")
-        values = torch.stack([total, *losses.values()]).tolist()
-        if math.isfinite(values[0]):
-            self.storage.put_scalars(**dict(zip(["total_loss", *losses], values, strict=True)))
+            # The retry is outside of the handler, where the traceback would keep the graph alive.
+            with suppress(torch.OutOfMemoryError):
+                return self._backward(batch[: self._batch_size])
+            if self._batch_size == 1 or self.world > 1:  # Other processes can't take a step again.
+                raise DecalError(OUT_OF_MEMORY)
+            self.free_memory()
+            self._batch_size //= 2
+            warn(f"The GPU is out of memory: going on with batches of {self._batch_size}.")
 
-    def _losses(self, batch: list[Inputs]) -> dict[str, torch.Tensor]:
-        with (
-            suppress(FloatingPointError),
-            mixed_precision(self.model) if self._half else nullcontext(),
-        ):
+    def _backward(self, batch: list[Inputs]) -> Tensors:
+        """Find the gradients. Return the total loss and then its parts, without their graph."""
+        self.optimizer.zero_grad()
+        losses = self._losses(batch)
+        total: Any = sum(losses.values())
+        self._scaler.scale(total).backward()
+        return {name: loss.detach() for name, loss in ({"total_loss": total} | losses).items()}
+
+    def _losses(self, batch: list[Inputs]) -> Tensors:
+        with suppress(FloatingPointError), mixed_precision(self.model, self._dtype):
             return self._forward(batch)
         # Detectron2 met non-finite proposals. The other processes still wait for gradients.
         if self.world > 1:
@@ -133,25 +165,38 @@ class Trainer(TrainerBase):
         weights = [weight for weight in self.model.parameters() if weight.requires_grad]
         return {"diverged": torch.stack([weight.sum() for weight in weights]).sum() * math.nan}
 
+    def free_memory(self) -> None:
+        """Release the gradients, and what a step that ran out of memory has left behind."""
+        self.optimizer.zero_grad()
+        gc.collect()
+        torch.cuda.empty_cache()
+
+    def ensure_finite(self) -> None:
+        """Raise unless all weights and optimiser state are finite. It waits for a GPU once."""
+        tensors = {
+            name: tensor
+            for name, tensor in self.tensors().items()
+            if tensor.is_floating_point() and tensor.device.type == self._device.type
+        }
+        finite = torch.stack(torch._foreach_norm(list(tensors.values()), 1)).isfinite().tolist()
+        if not all(finite):
+            name = list(tensors)[finite.index(False)]
+            step = self.state.schedule.step
+            raise DecalError(f"{name} is not finite at step {step}, so training stops.")
+
     def _snapshot(self) -> None:
         """Remember weights that have just given a finite gradient."""
         self.ensure_finite()
-        self._good = {name: tensor.clone() for name, tensor in self.tensors().items()}
-
-    def ensure_finite(self) -> None:
-        for name, tensor in self.tensors().items():
-            if not tensor.sum().isfinite():
-                raise DecalError(
-                    f"{name} is not finite at step {self.state.budget.step}, so training stops."
-                )
+        self._last_good = {name: tensor.clone() for name, tensor in self.tensors().items()}
 
     def _recover(self) -> None:
-        self.state.caution /= 2
-        if self.state.caution < 2**-_MOST_RECOVERIES:
+        self.state.lr_backoff /= 2
+        if self.state.lr_backoff < 2**-_MOST_RECOVERIES:
             raise DecalError(
-                f"The loss is not finite at step {self.state.budget.step}, even at a lower "
+                f"The loss is not finite at step {self.state.schedule.step}, even at a lower "
                 "rate. Check --weights, or lower SOLVER.BASE_LR and DECAL.BACKBONE_LR with --set."
             )
         if self.rank == 0:
             warn("The loss is not finite: going back to the last good weights, at half the rate.")
-        self.restore(self._good)
+        self.restore(self._last_good)
+        self._scaler = gradient_scaler(self._device, self._dtype)

@@ -1,84 +1,66 @@
-"""`finetune_detector`: check the options and the data, and start the run."""
+"""`finetune_detector`: check the options, start the processes, and return the model."""
 
-import os
+import inspect
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from decal.data.dataset import Dataset
 from decal.inference.detector import Detector
 from decal.inference.model_folder import CHECKPOINT, find_unfinished
-from decal.utils.errors import DecalError, check_number
-from decal.utils.files import PathLike, require_empty
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike
 from decal.utils.parallel import usable_cores
 from decal.utils.requirements import require_detectron2
+from decal.utils.stages import import_stage
 from train.config.device import pick_device
-from train.config.settings import Anchors, Options, Request, Sources
-from train.engine.distributed import helpers
-
-Data = PathLike | Dataset
+from train.config.settings import Data, Settings
+from train.engine.distributed import start_processes
 
 
 def finetune_detector(
-    data: Data | Sequence[Data] | None = None,
-    val: Data | None = None,
+    data: "Data | Sequence[Data] | None" = None,
+    val: "Data | None" = None,
     out: PathLike | None = None,
-    *,
-    resume: bool = False,
-    minutes: float | None = None,
-    iterations: int | None = None,
-    patience: int | None = None,
-    device: str = "auto",
-    workers: int | None = None,
-    seed: int = 0,
-    arch: str = "mask_rcnn",
-    backbone: str | None = None,
-    zoo: str | None = None,
-    weights: PathLike | None = None,
-    anchors: Anchors | None = None,
-    split: str | None = None,
-    classes: str | Sequence[str] | None = None,
-    settings: dict[str, Any] | Iterable[tuple[str, Any]] = (),
+    **options: Any,
 ) -> Detector:
-    """Train for `minutes` (10 by default) or `iterations`, and return the saved model.
+    """Train a detector for a number of minutes or steps, and return the saved model.
 
-    The options are those of `python -m train.finetune`; `settings` is its `--set`.
+    Args:
+        data: A data set or its path, or a list of them, which are merged by class name.
+        val: A data set to validate on, in place of a few held-out images.
+        out: A new or empty folder for the model, in place of the next `runs/NNN`.
+        options: The other options of `decal finetune`, which `Settings` lists with their
+            defaults. `settings` is its `--set`, as a dictionary.
+
+    Raises:
+        DecalError: An option or the data is at fault. The message names which.
+        KeyboardInterrupt: The run was stopped. `resume=True` goes on with it.
+
+    Example:
+        `finetune_detector("generated", minutes=5, settings={"SOLVER.BASE_LR": 0.001})`
     """
     started = time.monotonic()
     require_detectron2()
-    options = Options(
-        minutes, iterations, patience, seed, arch, backbone, zoo, weights, dict(settings), anchors
-    )
-    workers = usable_cores() if workers is None else workers
-    check_number("--workers", workers, 1, 1024, whole=True)
-    sets: list[Data] = [data] if isinstance(data, str | Dataset | os.PathLike) else list(data or [])
-    if resume:
-        folder: Path | None = find_unfinished(out)
-    elif folder := None if out is None else Path(out).expanduser():
-        if (folder / CHECKPOINT).exists():
-            raise DecalError(
-                f"'{out}' holds an unfinished run. Add --resume, or give another --out."
-            )
-        require_empty(folder)
+    settings = Settings.from_options(data=data, val=val, out=out, **options)
+    if settings.resume:
+        settings.out = find_unfinished(out)
+    elif out is not None and (Path(out).expanduser() / CHECKPOINT).exists():
+        raise DecalError(f"'{out}' holds an unfinished run. Add --resume, or give another --out.")
 
-    request = Request(
-        Sources(sets, val, split, classes),
-        folder,
-        resume,
-        options,
-        pick_device(device),
-        workers,
-        started,
-    )
-    if "TORCHELASTIC_RUN_ID" in os.environ:
-        from train.engine.torchrun import train_as_rank
+    cores = settings.workers or usable_cores()
+    batch = str(settings.overrides.get("SOLVER.IMS_PER_BATCH"))
+    most_processes = max(1, int(batch)) if batch.isdecimal() else cores
+    with start_processes(pick_device(settings.device), cores, most_processes) as process:
+        launch = import_stage("train.engine.launch")  # It takes seconds, as it does the helpers.
+        if process.rank == 0:
+            folder = launch.lead(settings, process, started)
+        else:
+            folder = launch.follow(process)
+    return Detector.load(folder, process.device)
 
-        return Detector.load(train_as_rank(request), request.device)
-    world = max(n for n in (1, 2, 4) if n <= workers) if request.device == "cpu" else 1
-    request.threads = workers // world
-    with helpers(world, request.threads) as brief:
-        from train.engine.launch import lead  # This takes seconds, and the helpers do it too.
 
-        folder = lead(request, brief)
-    return Detector.load(folder, request.device)
+# So that help() and a notebook's hints show every option.
+finetune_detector.__signature__ = inspect.signature(Settings).replace(  # type: ignore[attr-defined]
+    return_annotation=Detector
+)

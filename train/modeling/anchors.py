@@ -1,10 +1,14 @@
 """Anchor sizes and shapes: from the boxes that training will see, or as given by hand."""
 
+import warnings
+
 import numpy as np
 from detectron2.config import CfgNode
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import build_anchor_generator
+from scipy.cluster.vq import kmeans2
 
+from decal.imaging.boxes import box_iou
 from decal.utils.errors import DecalError
 
 _PAIRED = "PairedAnchorGenerator"
@@ -12,15 +16,15 @@ _PRIORS_PER_LEVEL = 3
 
 
 def kmeans(values: np.ndarray, count: int) -> np.ndarray:
-    """Lloyd's algorithm on the logarithms of (points, axes), from evenly spaced ranks."""
+    """Cluster positive `values` (points, axes) by their logarithms, into centres (count, axes).
+
+    The first centres are points at evenly spaced ranks, so the result is repeatable.
+    """
     logs = np.log(values)
     ranks = ((np.arange(count) + 0.5) / count * len(logs)).astype(int)
-    centres = logs[np.argsort(logs.sum(1), kind="stable")[ranks]]
-    for _ in range(50):
-        nearest = np.square(logs[:, None] - centres).sum(2).argmin(1)
-        centres = np.array(
-            [logs[nearest == k].mean(0) if k in nearest else centres[k] for k in range(count)]
-        )
+    first = logs[np.argsort(logs.sum(1), kind="stable")[ranks]]
+    with warnings.catch_warnings(action="ignore"):  # A cluster that empties keeps its centre.
+        centres, _ = kmeans2(logs, first, iter=50, minit="matrix")
     return np.exp(centres)
 
 
@@ -30,7 +34,10 @@ def _levels(cfg: CfgNode) -> int:
 
 
 def fit_anchors(cfg: CfgNode, boxes_wh: np.ndarray) -> None:
-    """Three priors a level; or three ratios, and the sizes shared out from fine to coarse."""
+    """Set the anchors in `cfg` by k-means on `boxes_wh`, (boxes, 2) in pixels.
+
+    YOLO gets three priors a level. The others get three ratios, and sizes from fine to coarse.
+    """
     levels, anchors = _levels(cfg), cfg.MODEL.ANCHOR_GENERATOR
     if anchors.NAME == _PAIRED:
         set_anchors(cfg, kmeans(boxes_wh, levels * _PRIORS_PER_LEVEL))
@@ -44,7 +51,7 @@ def fit_anchors(cfg: CfgNode, boxes_wh: np.ndarray) -> None:
 
 
 def set_anchors(cfg: CfgNode, anchors_wh: np.ndarray) -> None:
-    """Use just these anchors, shared out by area from the finest level to the coarsest."""
+    """Use just `anchors_wh`, (anchors, 2) in pixels, shared out by area from fine to coarse."""
     levels, anchors = _levels(cfg), cfg.MODEL.ANCHOR_GENERATOR
     if len(anchors_wh) % levels:
         raise DecalError(
@@ -58,7 +65,7 @@ def set_anchors(cfg: CfgNode, anchors_wh: np.ndarray) -> None:
 
 
 def anchor_shapes(cfg: CfgNode) -> np.ndarray:
-    """The width and height of each anchor, from the finest level to the coarsest."""
+    """Each anchor's width and height in pixels, (anchors, 2), from fine levels to coarse."""
     try:
         generator = build_anchor_generator(cfg, [ShapeSpec(stride=1)] * _levels(cfg))
     except (AssertionError, ValueError, TypeError, KeyError, ZeroDivisionError) as error:
@@ -66,9 +73,7 @@ def anchor_shapes(cfg: CfgNode) -> np.ndarray:
     return 2 * np.concatenate(list(generator.cell_anchors))[:, 2:]
 
 
-def best_possible_recall(cfg: CfgNode, boxes_wh: np.ndarray) -> float:
-    """The share of boxes that some anchor, centred on them, overlaps at IoU 0.5."""
-    anchors_wh = anchor_shapes(cfg)
-    shared = np.minimum(boxes_wh[:, None], anchors_wh).prod(2)
-    iou = shared / (boxes_wh.prod(1)[:, None] + anchors_wh.prod(1) - shared)
-    return float((iou.max(1) >= 0.5).mean())
+def best_possible_recall(cfg: CfgNode, boxes_wh: np.ndarray, iou: float = 0.5) -> float:
+    """The share of `boxes_wh`, (boxes, 2), that some anchor centred on them overlaps by `iou`."""
+    boxes, anchors = (np.hstack([-wh / 2, wh / 2]) for wh in (boxes_wh, anchor_shapes(cfg)))
+    return float((box_iou(boxes[:, None], anchors).max(1) >= iou).mean())

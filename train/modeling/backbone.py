@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from pathlib import Path
 from typing import Any
 
 import timm
@@ -9,25 +10,41 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import BACKBONE_REGISTRY, Backbone
+from huggingface_hub import try_to_load_from_cache
 from torch import nn
 from torch.nn import functional
 
-from decal.utils.errors import DecalError, hint
+from decal.utils.errors import DecalError
+from train.config.derive import check_backbone
 
 PIXELS = "pixels"
 """The name under which the normalised input joins the features, for the mask head."""
 _PROBE = 64
+"""The side of the blank image that is run to see the layers' order and strides."""
+_REVISIONS = {"timm/mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7"}
 
 
-def check_backbone(name: str) -> None:
-    """Accept timm's own names only: it would fetch or open whatever an `hf-hub:` name points at."""
-    if ":" in name or not timm.is_model(name):
-        advice = hint(name.split(".")[0], timm.list_models(pretrained=False))
-        raise DecalError(f"Unknown --backbone '{name}'. {advice}")
+def _hub_source(name: str) -> dict[str, str] | None:
+    """Point timm at one commit: the pinned one, or else the cached one. That needs no look-up."""
+    repository = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
+    if not repository:
+        return None
+    revision = _REVISIONS.get(repository)
+    if revision is None:
+        cached = try_to_load_from_cache(repository, "model.safetensors")
+        if not isinstance(cached, str):
+            return None
+        revision = Path(cached).parent.name
+    return {"hf_hub_id": f"{repository}@{revision}"}
 
 
 def build_trunk(cfg: CfgNode, pretrained: bool = False) -> Any:
-    """The timm network, with BatchNorm folded into its convolutions and its first layers frozen."""
+    """The timm network, with BatchNorm folded into its convolutions and its first layers frozen.
+
+    Args:
+        cfg: Gives the network's name, the strides to return, and what to freeze.
+        pretrained: Load timm's weights, which are downloaded unless they are cached.
+    """
     name, strides = cfg.DECAL.BACKBONE, cfg.DECAL.STRIDES
     check_backbone(name)
     try:
@@ -40,7 +57,10 @@ def build_trunk(cfg: CfgNode, pretrained: bool = False) -> Any:
         raise DecalError(
             f"Backbone '{name}' gives no feature maps at strides {strides}: {error}"
         ) from None
-    trunk = timm.create_model(name, pretrained, features_only=True, out_indices=indices).eval()
+    source = _hub_source(name) if pretrained else None
+    trunk = timm.create_model(
+        name, pretrained, pretrained_cfg_overlay=source, features_only=True, out_indices=indices
+    ).eval()
     if stages := getattr(trunk, "_stage_out_idx", None):  # MobileNets run on past the last output.
         trunk.blocks = trunk.blocks[: max(stages)]
 

@@ -1,12 +1,14 @@
-"""Where a new run's weights start: timm, Detectron2's zoo, or an earlier model. Never chance."""
+"""Loads starting weights from timm, Detectron2's zoo or an earlier model."""
 
+import hashlib
 import io
 import logging
 import pickle
-import shutil
+import socket
+import sys
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
-from urllib.request import urlopen
 
 import numpy as np
 import torch
@@ -15,28 +17,19 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
+from decal.data.class_names import match_names
 from decal.inference import model_folder
 from decal.utils.console import say
 from decal.utils.errors import DecalError, brief
-from decal.utils.files import atomic
+from train.config.zoo import ZOO_MODELS, zoo_url
 from train.modeling.backbone import build_trunk
 
 Tensors = dict[str, torch.Tensor]
-ZOO_ADDRESS = "https://dl.fbaipublicfiles.com/detectron2"
-_ZOO_FILES = {
-    "mask_rcnn_R_50_FPN_1x": "137260431/model_final_a54504.pkl",
-    "mask_rcnn_R_50_FPN_3x": "137849600/model_final_f10217.pkl",
-    "mask_rcnn_R_101_FPN_3x": "138205316/model_final_a3ec72.pkl",
-    "mask_rcnn_X_101_32x8d_FPN_3x": "139653917/model_final_2d9806.pkl",
-    "faster_rcnn_R_50_FPN_1x": "137257794/model_final_b275ba.pkl",
-    "faster_rcnn_R_50_FPN_3x": "137849458/model_final_280758.pkl",
-    "faster_rcnn_R_101_FPN_3x": "137851257/model_final_f6e8b1.pkl",
-    "faster_rcnn_X_101_32x8d_FPN_3x": "139173657/model_final_68b088.pkl",
-}
 _PER_CLASS = ("box_predictor.", "mask_head.predictor.", ".cls_score.", ".class_logits.")
 
 
 def load_pretrained_trunk(cfg: CfgNode, model: Any) -> None:
+    """Give `model` the pretrained weights of the timm network that `cfg` names."""
     for name in ("huggingface_hub", "timm"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
@@ -50,22 +43,33 @@ def load_pretrained_trunk(cfg: CfgNode, model: Any) -> None:
 
 
 def download_zoo_weights(name: str) -> Path:
-    task = "COCO-InstanceSegmentation" if name.startswith("mask") else "COCO-Detection"
-    url = f"{ZOO_ADDRESS}/{task}/{name}/{_ZOO_FILES[name]}"
+    """The file of the zoo model `name` in torch's cache, fetched unless it is there and whole."""
+    url, (_, md5_prefix) = zoo_url(name), ZOO_MODELS[name]
     path = Path(torch.hub.get_dir(), "detectron2", f"{name}.pkl")
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with urlopen(url, timeout=30) as response, atomic(path) as file:
-                say(f"Downloading {url}")
-                shutil.copyfileobj(response, file)
-                if response.length:
-                    raise OSError("the download was cut short")
-        except OSError as error:
-            raise DecalError(
-                f"Cannot download {url} ({error}). Fetch it elsewhere, and give it as --weights."
-            ) from None
+    if path.exists() and _md5(path).startswith(md5_prefix):
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    say(f"Downloading {url}")
+    usual_timeout = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(30)  # torch.hub sets none, and would wait for ever.
+    try:
+        # Its own `hash_prefix` is of SHA-256, and the zoo publishes MD5.
+        torch.hub.download_url_to_file(url, str(path), progress=sys.stderr.isatty())
+        if not _md5(path).startswith(md5_prefix):
+            path.unlink()
+            raise OSError(f"its MD5 digest doesn't start with {md5_prefix}")
+    except (OSError, HTTPException) as error:
+        raise DecalError(
+            f"Cannot download {url} ({brief(error)}). Fetch it elsewhere, and give it as --weights."
+        ) from None
+    finally:
+        socket.setdefaulttimeout(usual_timeout)
     return path
+
+
+def _md5(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 class _ArraysOnly(pickle.Unpickler):
@@ -85,6 +89,7 @@ class _ArraysOnly(pickle.Unpickler):
 
 
 def read_weights(path: Path) -> Tensors:
+    """The tensors of a `.safetensors`, `.pkl` or `.pth` file, by name. No code in it is run."""
     try:
         if path.suffix == ".safetensors":
             return load_file(path)
@@ -109,7 +114,13 @@ def read_weights(path: Path) -> Tensors:
 
 
 def load_matching(model: nn.Module, tensors: Tensors, origin: Path) -> None:
-    """Load all that fits. Heads may start afresh, but the backbone may not."""
+    """Load each tensor whose name and shape fit. Heads may start afresh, but not the backbone.
+
+    Args:
+        model: The model to fill.
+        tensors: Weights by their key in a state dict.
+        origin: Where they are from, for messages.
+    """
     own = model.state_dict()
     fitting = {k: v for k, v in tensors.items() if k in own and v.shape == own[k].shape}
     if lacking := [k for k in own if k.startswith("backbone.bottom_up.") and k not in fitting]:
@@ -122,18 +133,29 @@ def load_matching(model: nn.Module, tensors: Tensors, origin: Path) -> None:
 
 
 def load_earlier_model(model: nn.Module, folder: Path, names: list[str]) -> None:
-    """Load a Decal model, moving each class's outputs to where its name is now."""
+    """Load a Decal model, moving each class's outputs to where its name is now.
+
+    Args:
+        model: The model to fill. Its outputs for new classes keep their initial values.
+        folder: The earlier model.
+        names: The classes of `model`, in order.
+    """
     tensors, own = read_weights(folder / model_folder.WEIGHTS), model.state_dict()
-    before = model_folder.ModelInfo.read(folder).names
-    shared = [name for name in names if name in before]
+    earlier_names = model_folder.ModelInfo.read(folder).names
+    matches = match_names(names, earlier_names)
     for key in [k for k in tensors if k in own and any(part in k for part in _PER_CLASS)]:
-        background = int("cls_score" in key)
-        rows, rest = divmod(len(own[key]), len(names) + background)
+        # A softmax has one more output, the last, for the background.
+        sources = [*matches, len(earlier_names)] if "cls_score" in key else matches
+        extra = len(sources) - len(names)
+        rows, rest = divmod(len(own[key]), len(sources))
         is_shared = "bbox_pred" in key and rows != 4  # One box serves all the classes.
-        if not (rest or is_shared) and len(tensors[key]) == rows * (len(before) + background):
-            old, new = (t.unflatten(0, (-1, rows)) for t in (tensors[key], own[key].cpu().clone()))
-            new[[names.index(n) for n in shared] + [-1] * background] = old[
-                [before.index(n) for n in shared] + [-1] * background
-            ]
-            tensors[key] = new.flatten(0, 1)
+        earlier_shape = (rows * (len(earlier_names) + extra), *own[key].shape[1:])
+        if rest or is_shared or tensors[key].shape != earlier_shape:
+            continue
+        old = tensors[key].unflatten(0, (-1, rows))
+        new = own[key].cpu().clone().unflatten(0, (-1, rows))
+        for index, source in enumerate(sources):
+            if source is not None:
+                new[index] = old[source]
+        tensors[key] = new.flatten(0, 1)
     load_matching(model, tensors, folder)

@@ -17,7 +17,6 @@ from train.config.settings import Sources
 from train.data.crop_sampler import load_source
 from train.data.loader import stream_mosaics, to_inputs
 from train.data.splits import load_splits
-from train.engine import schedule as budget
 from train.engine.optimizer import orthogonalised
 from train.modeling.anchors import best_possible_recall, fit_anchors
 from train.modeling.backbone import build_trunk
@@ -101,20 +100,6 @@ def test_crowds_are_painted_out_but_not_the_objects_in_them():
     source = load_source({"file_name": "a.png", "width": 50, "height": 50, "annotations": labels})
     assert source.boxes_xyxy.tolist() == [[10, 10, 20, 20]]
     assert [source.pixels[at, at, 0] == 255 for at in (5, 15, 45)] == [False, True, True]
-
-
-def test_the_schedule_ends_with_the_minutes(monkeypatch):
-    now = 8.0  # What starting up has cost.
-    monkeypatch.setattr(budget.time, "monotonic", lambda: now)
-    state = budget.Schedule(seconds=100, iterations=None)
-    clock, paces = budget.Clock(state, started=0), []
-    while state.progress < 1:
-        paces.append(budget.lr_multiplier(state))
-        now += 0.2 if now < 50 else 0.5
-        state.progress, state.step = clock.advance(reserve=4), state.step + 1
-    assert 95 <= now <= 96
-    assert paces[0] < 0.05 < max(paces) == 1
-    assert paces[-1] < 0.03
 
 
 def test_the_patch_convolution_is_a_convolution():

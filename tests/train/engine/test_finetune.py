@@ -1,51 +1,31 @@
+"""Whole runs, and what is refused before one starts."""
+
 import json
-import os
-import pickle
-import signal
-import subprocess
+import time
 from pathlib import Path
-from urllib.error import URLError
 
 import pytest
-import torch
-from detectron2.modeling import GeneralizedRCNN, StandardROIHeads, build_model
+from detectron2.modeling import GeneralizedRCNN, StandardROIHeads
 from detectron2.modeling.proposal_generator import RPN
-from safetensors.torch import load_file
+from runs import prepared_trainer, train_briefly
 from support import (
     TINY,
-    TINY_OPTIONS,
-    assert_refused,
-    command,
-    draw_mark,
     draw_photo,
     read_json,
-    run,
-    signal_and_wait,
     visible_files,
-    wait_for,
 )
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from synth import generate_dataset
-from train import (
-    DecalError,
-    Detector,
-    evaluate_detector,
-    export_detector,
-    finetune_detector,
-)
-from train.config.detectron import zoo_config
-from train.engine.checkpoint import read_checkpoint
+from train import DecalError, Detector, evaluate_detector
+from train.config.detectron import light_config
+from train.engine import finish
+from train.engine.hooks.validation import Validator
+from train.engine.setup import new_run
 from train.engine.trainer import Trainer
-from train.engine.validation import Validator
 from train.evaluation.metrics import Scores
-from train.modeling import weights
 
-ZOO = "mask_rcnn_R_50_FPN_3x"
-
-
-def train_briefly(data, **options):
-    return finetune_detector(data, **{"iterations": 2, "workers": 1, "settings": TINY} | options)
+pytestmark = pytest.mark.slow
 
 
 def test_the_model_really_learns(project, detector):
@@ -91,79 +71,6 @@ def test_a_damaged_image_is_named_once_and_left_out(capsys):
     assert capsys.readouterr().err.count(damaged.name) == 1
 
 
-def test_another_backbone(small_data):
-    detector = train_briefly(small_data, backbone="resnet18.a1_in1k", arch="faster_rcnn")
-    assert "backbone.bottom_up.layer3.0.conv1.weight" in detector.network.model.state_dict()
-    assert not detector.network.model.roi_heads.mask_on
-
-
-def test_an_earlier_model_goes_on_with_a_class_added(project):
-    Path("marks").mkdir()
-    for name in ("added", "blue"):
-        draw_mark(wedge=name == "added").save(f"marks/{name}.png")
-    dataset = generate_dataset("marks", limit=4, size=256, workers=1)
-    frozen = TINY | {"SOLVER.BASE_LR": 0, "DECAL.BACKBONE_LR": 0}
-    train_briefly(dataset, weights=project / "runs/001", settings=frozen)
-    old, new = (
-        load_file(root / "runs/001/model.safetensors")["roi_heads.box_predictor.cls_score.weight"]
-        for root in (project, Path())
-    )
-    assert torch.equal(new[[1, 2]], old[[0, 3]])
-
-
-def test_the_zoos_model_trains_from_a_file_in_the_zoos_format(small_data):
-    cfg = zoo_config(ZOO)
-    cfg.MODEL.DEVICE = "cpu"
-    torch.manual_seed(0)
-    arrays = {name: tensor.numpy() for name, tensor in build_model(cfg).state_dict().items()}
-    for name in arrays:
-        if name.endswith(("conv3.norm.weight", "stem.conv1.norm.weight")):
-            arrays[name] *= 0.01  # Untrained BatchNorm would let the activations explode.
-    Path("zoo.pkl").write_bytes(pickle.dumps({"model": arrays, "__author__": "test"}, protocol=2))
-    one_image = generate_dataset(limit=1, size=256, recipe="plain")
-    detector = train_briefly(one_image, zoo=ZOO, weights="zoo.pkl", iterations=1)
-    stem = "backbone.bottom_up.stem.conv1.weight"
-    assert (detector.network.model.state_dict()[stem].numpy() == arrays[stem]).all()
-    found, exported = (
-        one.predict(draw_photo((40, 30)), threshold=0)[:1]
-        for one in (detector, Detector.load(export_detector(detector, out="zoo.onnx")))
-    )
-    assert len(found.masks) == len(exported.masks) == 1
-    assert exported.scores == pytest.approx(found.scores, abs=1e-3)
-    with pytest.raises(DecalError, match=r"does not fit.*--zoo"):
-        train_briefly(small_data, weights="zoo.pkl")
-
-
-def test_a_failed_zoo_download_says_what_to_do(small_data, monkeypatch, tmp_path):
-    def unreachable(*_, **__):
-        raise URLError("no route")
-
-    monkeypatch.setattr(weights, "urlopen", unreachable)
-    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
-    with pytest.raises(DecalError, match=r"model_final_f10217\.pkl.*--weights"):
-        train_briefly(small_data, zoo=ZOO)
-    assert not Path("runs").exists()
-
-
-@pytest.mark.parametrize("name", ["weights.pkl", "weights.pth"])
-def test_a_weights_file_runs_no_code(name):
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, ("ran",)
-
-    Path(name).write_bytes(pickle.dumps({"model": Payload()}, protocol=2))
-    with pytest.raises(DecalError, match=name):
-        weights.read_weights(Path(name))
-    assert not Path("ran").exists()
-
-
-def test_without_pretrained_weights_it_says_so(small_data, tmp_path):
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    assert_refused(
-        run("train.finetune", "--data", small_data, env=offline), "pretrained", "network"
-    )
-
-
 def test_early_stopping_keeps_the_best_weights(small_data, monkeypatch):
     scores = iter([20, 50, 30, 10])
     monkeypatch.setattr(Validator, "__call__", lambda _: Scores(next(scores), 0, {}))
@@ -172,87 +79,30 @@ def test_early_stopping_keeps_the_best_weights(small_data, monkeypatch):
     assert not Path("runs/001/checkpoint.safetensors").exists()
 
 
-@pytest.mark.parametrize("lasting", [False, True])
-def test_a_non_finite_loss_never_reaches_the_model(small_data, monkeypatch, lasting):
-    step = Trainer.run_step
+def test_a_run_by_minutes_uses_them_and_ends_within_them(small_data, monkeypatch):
+    """On a clock that only starting, steps, validation and finishing move."""
+    now = 0.0
 
-    def spoil_then_step(trainer):
-        if trainer.iter == 2 or (lasting and trainer.iter > 2):
-            trainer.model.backbone.laterals[0][0].weight.data.fill_(torch.nan)
-        step(trainer)
+    def costs(owner, name, seconds):
+        original = getattr(owner, name)
 
-    monkeypatch.setattr(Trainer, "run_step", spoil_then_step)
-    if lasting:
-        with pytest.raises(DecalError, match="not finite"):
-            train_briefly(small_data, iterations=9)
-    else:
-        train_briefly(small_data, iterations=9)
-    (saved,) = Path("runs/001").glob("*.safetensors")
-    assert saved.stem == ("checkpoint" if lasting else "model")
-    assert all(tensor.isfinite().all() for tensor in load_file(saved).values())
+        def slowly(*arguments):
+            nonlocal now
+            now += seconds
+            return original(*arguments)
 
+        monkeypatch.setattr(owner, name, slowly)
 
-def test_running_out_of_memory_halves_the_batch(small_data, monkeypatch, capsys):
-    sizes, losses = [], Trainer._losses
-
-    def cramped(trainer, batch):
-        sizes.append(len(batch))
-        if len(batch) > 2:
-            raise torch.OutOfMemoryError
-        return losses(trainer, batch)
-
-    monkeypatch.setattr(Trainer, "_losses", cramped)
-    settings = TINY | {"SOLVER.IMS_PER_BATCH": 8}
-    assert finetune_detector(small_data, iterations=2, workers=1, settings=settings).info.steps == 2
-    assert sizes == [8, 4, 2, 2]
-    assert "batches of 2" in capsys.readouterr().err
-
-
-def test_two_processes_stop_together_when_the_loss_keeps_diverging(small_data):
-    with pytest.raises(DecalError, match="not finite"):
-        train_briefly(small_data, iterations=30, workers=2, settings=TINY | {"DECAL.PACE": 1e30})
-    assert not Path("runs/001/model.safetensors").exists()
-
-
-def test_ctrl_c_leaves_a_model_and_a_killed_run_resumes(small_data):
-    def start(*options):
-        arguments = command("train.finetune", "--workers", 2, *options)
-        return subprocess.Popen(
-            arguments, stderr=subprocess.PIPE, text=True, start_new_session=True
-        )
-
-    log = Path("runs/001/log.jsonl")
-    process = start("--data", small_data, "--iterations", 90, *TINY_OPTIONS)
-    wait_for(lambda: log.exists() and log.stat().st_size, process)
-    errors = signal_and_wait(process, lambda: os.killpg(process.pid, signal.SIGINT))
-    assert process.returncode == 130
-    assert "Traceback" not in errors
-    assert len(Detector.load().names) == 4
-    tensors, stopped = read_checkpoint(Path("runs/001"))
-    assert 20 <= stopped.budget.step < 90
-    assert {int(t) for name, t in tensors.items() if name.endswith("/steps")} == {
-        stopped.budget.step
-    }
-
-    logged = log.stat().st_size
-    process = start("--resume")
-    wait_for(lambda: log.stat().st_size > logged, process)
-    signal_and_wait(process, process.kill)
-    tensors, killed = read_checkpoint(Path("runs/001"))
-    assert {int(t) for name, t in tensors.items() if name.endswith("/steps")} == {
-        killed.budget.step
-    }
-    assert killed.budget.step >= stopped.budget.step
-
-    assert finetune_detector(resume=True, workers=1).folder == Path("runs/001")
-    assert max(json.loads(line)["iteration"] for line in log.read_text().splitlines()) == 89
-    with pytest.raises(DecalError, match="No unfinished run"):
-        finetune_detector(resume=True)
-
-
-def test_a_run_by_minutes_completes_its_schedule(small_data):
-    train_briefly(small_data, iterations=None, minutes=0.15)
-    assert read_json("runs/001/model.json")["steps"] >= 1
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    costs(new_run, "load_splits", 20)
+    costs(Trainer, "_backward", 2)
+    costs(Validator, "__call__", 8)
+    costs(finish, "store_graphs", 4)
+    detector = train_briefly(small_data, iterations=None, minutes=1)
+    assert 54 <= now <= 60
+    assert detector.info.steps == (now - 20 - 8 - 4) / 2
+    last = json.loads(Path("runs/001/log.jsonl").read_text().splitlines()[-1])
+    assert last["lr"] < 0.25 * light_config("cpu").SOLVER.BASE_LR
     assert not Path("runs/001/checkpoint.safetensors").exists()
 
 
@@ -264,15 +114,49 @@ def test_a_run_by_minutes_completes_its_schedule(small_data):
         ({"arch": "mask_rcn"}, "Did you mean 'mask_rcnn'"),
         ({"backbone": "resnet1"}, "Did you mean"),
         ({"backbone": "resnet18.nonesuch"}, "nonesuch"),
-        ({"zoo": "mask_rcnn_R50_FPN_3x"}, f"Did you mean '{ZOO}'"),
+        ({"zoo": "mask_rcnn_R50_FPN_3x"}, "Did you mean 'mask_rcnn_R_50_FPN_3x'"),
         ({"device": "gpu"}, "cuda"),
         ({"weights": "nowhere.pkl"}, "does not exist"),
         ({"settings": {"SOLVER.BASELR": 1}}, "SOLVER.BASE_LR"),
         ({"settings": {"DECAL.CROP": 0}}, "from 64 to"),
         ({"settings": {"DECAL.CROP": "big"}}, "takes a value like"),
+        ({"settings": {"SOLVER.MOMENTUM": 0.5}}, "SOLVER.MOMENTUM would have no effect"),
+        ({"settings": {"MODEL.RPN.IOU_THRESHOLDS": [0.2, 0.6]}}, "THRESHOLDS would have no effect"),
+        ({"arch": "ssd", "settings": {"MODEL.RPN.NMS_THRESH": 0.5}}, "THRESH would have no effect"),
+        ({"settings": {"DECAL.SIZE_BAND": "[110, 18]"}}, "two rising sizes"),
+        ({"settings": {"MODEL.ROI_HEADS.SCORE_THRESH_TEST": 1}}, "from 0 to 0.95"),
+        ({"settings": {"TEST.DETECTIONS_PER_IMAGE": 0}}, "from 1 to"),
+        ({"settings": {"SOLVER.BASE_LR": "inf"}}, "BASE_LR must be finite"),
+        ({"settings": {"SOLVER.BASE_LR": 0}}, "would learn nothing"),
+        ({"settings": {"MODEL.RPN.IN_FEATURES": ["p9"]}}, "IN_FEATURES gives a model that"),
+        ({"settings": {"MODEL.ROI_HEADS.NAME": "StandardROIHeads"}}, "NAME gives a model that"),
+        ({"anchors": "900x900 2000x2000"}, "anchors fit too few"),
     ],
 )
 def test_bad_options_leave_nothing_behind(small_data, options, message):
     with pytest.raises(DecalError, match=message):
-        train_briefly(small_data, **options)
+        train_briefly(small_data, **options | {"settings": TINY | options.get("settings", {})})
     assert not Path("runs").exists()
+
+
+def test_what_set_accepts_reaches_the_run(small_data):
+    chosen = {"MODEL.ROI_BOX_HEAD.FC_DIM": "48", "MODEL.MASK_ON": "false"}
+    trainer = prepared_trainer(small_data, settings=TINY | chosen | {"DATALOADER.NUM_WORKERS": 3})
+    assert trainer.model.roi_heads.box_predictor.cls_score.in_features == 48
+    assert not trainer.model.roi_heads.mask_on
+    assert trainer.cfg.DATALOADER.NUM_WORKERS == 3
+
+
+def test_patience_is_refused_where_nothing_is_validated():
+    with pytest.raises(DecalError, match="--patience needs validation images"):
+        train_briefly(generate_dataset(limit=2, size=128, workers=1), patience=1)
+
+
+def test_out_may_not_be_the_data_or_a_file(small_data):
+    before = visible_files(small_data)
+    with pytest.raises(DecalError, match="overlaps the input"):
+        train_briefly(small_data, out=small_data)
+    assert visible_files(small_data) == before
+    Path("notes").write_text("mine")
+    with pytest.raises(DecalError, match="is a file"):
+        train_briefly(small_data, out="notes")

@@ -8,10 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 from support import TINY_OPTIONS, command, read_json, signal_and_wait, visible_files, wait_for
 
 from synth import generate_dataset
 from train.engine.checkpoint import read_checkpoint
+
+pytestmark = pytest.mark.slow
 
 
 def test_dask_gives_the_same_files_though_a_worker_is_killed():
@@ -69,7 +72,7 @@ def test_torchrun_has_one_writer_and_resumes_within_its_minutes(small_data):
     process = start("--data", small_data, "--minutes", 30, *TINY_OPTIONS)
     wait_for(lambda: log.exists() and log.stat().st_size, process)
     signal_and_wait(process, lambda: process.send_signal(signal.SIGINT))
-    stopped = read_checkpoint(log.parent)[1].budget
+    stopped = read_checkpoint(log.parent)[1].schedule
     assert stopped.step >= 20
 
     process = start("--resume", "--minutes", (stopped.spent + 14) / 60)

@@ -13,9 +13,10 @@ from synth import DecalError, generate_dataset
 from train import Detector, evaluate_detector, export_detector, finetune_detector
 from train.config.detectron import light_config, merge
 from train.config.settings import ARCHITECTURES
+from train.engine.precision import mixed_precision
 from train.evaluation.metrics import first_hits
 from train.modeling.anchors import anchor_shapes, fit_anchors
-from train.modeling.network import TorchNetwork, build_network, mixed_precision
+from train.modeling.network import TorchNetwork, build_network
 
 QUICK = {"DECAL.CROP": 192, "DECAL.TILES": 3.5, "DECAL.CHECKS": 1}
 
@@ -33,6 +34,7 @@ def one_mark(tmp_path_factory):
     return root
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_it_learns_saves_loads_predicts_and_exports(arch, one_mark):
     trained = finetune_detector(one_mark / "train", arch=arch, iterations=90, settings=QUICK)
@@ -119,6 +121,7 @@ CLASSIC = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arch", "settings", "anchors"),
     [("faster_rcnn", CLASSIC, [9, 9]), ("yolov3", {"DECAL.BACKBONE": "darknet53"}, [3, 3, 3])],
@@ -142,6 +145,7 @@ def test_yolo_has_nine_priors_that_follow_the_boxes():
     np.testing.assert_allclose(anchor_shapes(cfg), shapes[shapes.prod(1).argsort()], rtol=0.01)
 
 
+@pytest.mark.slow
 def test_an_rpn_names_no_class_and_takes_anchors_by_hand(small_data):
     given = "60x30, 10x20 30X30"
     options = {"iterations": 2, "workers": 1, "settings": TINY}
@@ -158,6 +162,7 @@ def test_an_rpn_names_no_class_and_takes_anchors_by_hand(small_data):
         finetune_detector(small_data, arch="ssd", weights=detector.folder, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("arch", "output"), [("ssd", "cls_score"), ("yolov3", "class_logits")])
 def test_training_on_keeps_each_class_by_name(arch, output, small_data):
     options = {"iterations": 1, "workers": 1}

@@ -13,3 +13,4 @@ CHECKS: 6                 # Validations in a run.
 MUON: true                # Otherwise Adam alone.
 BACKBONE_LR: 0.008        # As a share of each row of weights' own magnitude.
 PACE: 1.0                 # A multiple of both learning rates.
+UNSEEN_CLASSES: []        # The indices of classes that no training image showed.

@@ -17,7 +17,17 @@ _MOSAICS = 20
 
 
 class Validator:
-    def __init__(self, cfg: CfgNode, model: nn.Module, names: list[str]) -> None:
+    """Scores the live weights when it is called.
+
+    Args:
+        cfg: The run's config. Its `DATASETS.TEST` are registered.
+        model: The model in training.
+        names: The classes of the data.
+        label: What messages call these scores.
+    """
+
+    def __init__(self, cfg: CfgNode, model: nn.Module, names: list[str], label: str) -> None:
+        self.label = label
         self._network = TorchNetwork(cfg, model)
         self._names = output_names(cfg, names)
         self._mosaics = list(islice(stream_mosaics(cfg, cfg.DATASETS.TEST, "validation"), _MOSAICS))
@@ -29,8 +39,14 @@ class Validator:
         """The points of AP by which two equally good models can differ, on so few objects."""
 
     def __call__(self) -> Scores:
-        truth, found = [], []
         self._network.model.eval()
+        try:
+            return self._score()
+        finally:
+            self._network.model.train()
+
+    def _score(self) -> Scores:
+        truth, found = [], []
         for mosaic in self._mosaics:
             classes = mosaic.classes if len(self._names) > 1 else [0] * len(mosaic.classes)
             labels = zip(classes, mosaic.boxes_xyxy, strict=True)
@@ -41,5 +57,4 @@ class Validator:
                 seen.class_indices.tolist(), seen.boxes_xyxy, seen.scores.tolist(), strict=True
             )
             found.append([Annotation(index, tuple(box), score=score) for index, box, score in rows])
-        self._network.model.train()
         return average_precision(truth, found, self._names)

@@ -1,0 +1,1 @@
+"""What process 0 does between steps: validate, save, log and show progress."""

@@ -1,0 +1,58 @@
+"""Proves before a run starts that the model that `--set` describes builds, trains and predicts."""
+
+import copy
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.utils.events import EventStorage
+from torch import nn
+
+from decal.utils.errors import DecalError, brief
+from train.config.key_usage import ENGINE_KEYS, WatchedConfig, refuse_unused
+from train.data.loader import stream_mosaics, to_inputs
+from train.modeling.network import TorchNetwork, build_network
+
+
+def build_checked(cfg: CfgNode, keys: Collection[str]) -> nn.Module:
+    """Build the model, and refuse any of the `keys` of `--set` that has no effect on it."""
+    reads: dict[str, Any] = {}
+    with _blaming(keys):
+        model = build_network(WatchedConfig.of(cfg, reads))
+    refuse_unused(keys, reads)
+    return model
+
+
+def try_out(cfg: CfgNode, model: nn.Module, keys: Collection[str]) -> None:
+    """If the `keys` of `--set` change the model, train a copy on one batch and predict with it."""
+    if ENGINE_KEYS.issuperset(keys):
+        return
+    trial = copy.deepcopy(model).train()
+    mosaics = stream_mosaics(cfg, cfg.DATASETS.TRAIN, "trial")
+    first, second = next(mosaics), next(mosaics)
+    with _blaming(keys), EventStorage(), torch.no_grad():
+        losses = trial([to_inputs(first, cfg), to_inputs(second, cfg)])
+        if not sum(losses.values()).isfinite():
+            raise ValueError("its loss is not finite")
+        found = TorchNetwork(cfg, trial.eval())(first.pixels)
+        if found.masks is not None:
+            found.masks(np.arange(len(found.scores)))
+
+
+@contextmanager
+def _blaming(keys: Collection[str]) -> Iterator[None]:
+    """Report a failure as the fault of those `keys` that change the model, if there are any."""
+    suspects = [key for key in keys if key not in ENGINE_KEYS]
+    try:
+        yield
+    except (DecalError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:  # Detectron2 asserts, and torch raises whatever a shape leads to.
+        if not suspects:
+            raise
+        raise DecalError(
+            f"--set {', '.join(suspects)} gives a model that doesn't work: {brief(error)}."
+        ) from None
