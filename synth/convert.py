@@ -1,4 +1,4 @@
-"""Convert a COCO, YOLO, VOC, GTSDB or SVHN data set to COCO, YOLO or VOC."""
+"""Convert labelled images, in any format that Decal reads, to COCO, YOLO or VOC."""
 
 import synth
 from decal.utils.command import Command, add_selection_options

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from decal.data.dataset import Dataset, Sample
 from decal.data.formats import check_images, coco, load_dataset, voc, yolo
+from decal.data.predictions import usable_labels
 from decal.imaging.images import encode_jpeg, is_plainly_stored, open_image
-from decal.utils.console import progress, say
-from decal.utils.errors import DecalError, check_choice
+from decal.utils.console import plural, progress, say
+from decal.utils.errors import check_choice
 from decal.utils.files import PathLike, Stems
-from decal.utils.manifest import replacing
+from decal.utils.outputs import output_folder
 
 WRITERS = {"coco": coco, "yolo": yolo, "voc": voc}
 _ONE_IN = 10
@@ -24,38 +25,71 @@ def convert_dataset(
     split: str | None = None,
     classes: str | Sequence[str] | None = None,
 ) -> Path:
-    """The options are those of `python -m synth.convert`.
+    """Write a data set in another format, and return the folder.
 
-    YOLO and VOC keep the splits. Where there are none, every tenth image goes to `val`.
+    YOLO and VOC keep the splits. Where there are none, every tenth image goes to `val`. Of a
+    model's detections, those at its threshold are kept, and of a review, the accepted ones.
+
+    Args:
+        dataset: A folder, an annotation file or a loaded data set.
+        to: "coco", "yolo" or "voc".
+        out: The folder for the labels and copies of the images.
+        split: Convert only this split.
+        classes: Keep only these, given as a list or with commas between.
+
+    Example:
+        `convert_dataset("generated", "yolo", "yolo_data")`
     """
     check_choice("--to", to, WRITERS)
-    writer, root = WRITERS[to], Path(out).expanduser()
-    source = load_dataset(dataset, split, usual=None, classes=classes)
+    writer = WRITERS[to]
+    source = usable_labels(load_dataset(dataset, split, usual=None))
+    source = load_dataset(source, classes=classes)
     check_images(source)
-    inputs = {source.path, *(sample.path.parent for sample in source.samples)}
-    if any(path.resolve().is_relative_to(root.resolve()) for path in inputs):
-        raise DecalError(f"--out '{out}' holds the data set itself. Give a separate folder.")
+    copies = _copies(source.samples)
+    for copy in copies:
+        copy.path = writer.image_folder(copy) / copy.path
+    converted = source.with_samples(copies)
+    labels = dict(writer.write(converted))
+    names = [*labels, *(copy.path.as_posix() for copy in copies)]
 
-    stems, copies = Stems(), []
-    for number, sample in enumerate(source.samples):
-        copy = replace(sample, split=sample.split or ("val" if number % _ONE_IN == 1 else "train"))
-        suffix = sample.path.suffix.lower() if is_plainly_stored(sample.path) else ".jpg"
-        copy.path = Path(writer.image_folder(copy), stems.claim(sample.path.stem) + suffix)
-        copies.append(copy)
-    labels = dict(writer.write(Dataset(root, source.names, copies, source.synthetic)))
-
-    with replacing(root, [*labels, *(copy.path.as_posix() for copy in copies)]) as manifest:
+    images = {sample.path for sample in source.samples}
+    inputs = [source.path, *sorted({image.parent for image in images})]
+    with output_folder(out, "convert", inputs, reads=images, names=names) as output:
         for sample, copy in progress(zip(source.samples, copies, strict=True), total=len(copies)):
-            manifest.write(copy.path.as_posix(), _portable(sample))
+            output.write(copy.path.as_posix(), _portable(sample))
         for name, content in labels.items():
-            manifest.write(name, content)
+            output.write(name, content)
     objects = sum(len(sample.annotations) for sample in copies)
-    say(f"{len(copies)} images and {objects} objects in '{out}'.")
-    return root
+    say(f"{plural(len(copies), 'image')} and {plural(objects, 'object')} in '{out}'.")
+    return output.root
+
+
+def _copies(samples: list[Sample]) -> list[Sample]:
+    """Each sample with a file name of its own, and a split whose name is safe as a folder's."""
+    stems, folders = Stems(), Stems()
+    splits = {name: folders.claim(name) for name in dict.fromkeys(s.split for s in samples) if name}
+    copies = []
+    for number, sample in enumerate(samples):
+        split = (
+            splits[sample.split] if sample.split else "val" if number % _ONE_IN == 1 else "train"
+        )
+        stem = sample.path.stem
+        if sample.page is not None:
+            stem += f"-page-{sample.page:03d}"
+        if sample.time is not None:
+            stem += f"-{round(sample.time * 1000):08d}ms"
+        suffix = sample.path.suffix.lower() if _is_copied(sample) else ".jpg"
+        name = Path(stems.claim(stem) + suffix)
+        copies.append(replace(sample, path=name, split=split, page=None, time=None))
+    return copies
+
+
+def _is_copied(sample: Sample) -> bool:
+    return sample.page is None and sample.time is None and is_plainly_stored(sample.path)
 
 
 def _portable(sample: Sample) -> bytes:
     """Other tools differ over EXIF and rare formats, so such an image is stored again, upright."""
-    if is_plainly_stored(sample.path):
+    if _is_copied(sample):
         return sample.path.read_bytes()
     return encode_jpeg(open_image(sample.path), quality=97)

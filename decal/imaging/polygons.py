@@ -13,6 +13,11 @@ from pycocotools import mask as rle
 
 # A contour passes no nearer than 0.354 px to a pixel's centre, so this changes no pixel.
 _TOLERANCE = 0.35
+MAX_OVERHANG = 10
+"""How far from the origin a polygon may reach, in long sides of its image."""
+MAX_OUTLINE = 2_000_000
+"""The length in pixels of one object's polygons."""
+_MOST_DISTANCES = 20_000_000
 
 
 def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> list[np.ndarray]:
@@ -48,15 +53,63 @@ def join_rings(outer: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:
     if not holes:
         return outer[:-1]
     starts = np.array([hole[0] for hole in holes])
-    distances = abs(outer[:-1, 0] - starts[:, :1]) + abs(outer[:-1, 1] - starts[:, 1:])
+    step = 1 + len(outer) * len(holes) // _MOST_DISTANCES  # Any anchor gives the same mask.
+    anchors = outer[:-1:step]
+    distances = abs(anchors[:, 0] - starts[:, :1]) + abs(anchors[:, 1] - starts[:, 1:])
+    rows = (distances.argmin(1) * step).tolist()
     pieces, done = [], 0
-    for nearest, number in sorted((row, k) for k, row in enumerate(distances.argmin(1).tolist())):
+    for nearest, number in sorted((row, k) for k, row in enumerate(rows)):
         pieces += [outer[done : nearest + 1], holes[number]]
         done = nearest
     return np.concatenate([*pieces, outer[done:-1]])
 
 
+def check_polygons(polygons: Sequence[np.ndarray], size_wh: tuple[int, int]) -> None:
+    """Raise ValueError for one object's polygons if pycocotools can't safely rasterise them.
+
+    It allocates memory for every pixel along an outline, unchecked, also outside the image.
+
+    Args:
+        polygons: Each is (points, 2), as x and y in pixels.
+        size_wh: The size of their image.
+    """
+    if not polygons:
+        return
+    points = polygons[0] if len(polygons) == 1 else np.concatenate(polygons)
+    reach = float(np.abs(points).max())
+    if not reach <= MAX_OVERHANG * max(size_wh):
+        raise ValueError("a polygon reaches {:g}, far outside {}x{}".format(reach, *size_wh))
+    if len(points) * 2 * reach > MAX_OUTLINE:
+        steps = (np.abs(ring - np.roll(ring, 1, axis=0)).max(1) for ring in polygons)
+        if sum(float(step.sum()) for step in steps) > MAX_OUTLINE:
+            raise ValueError(f"an object's outline is over {MAX_OUTLINE:,} pixels long")
+
+
+def run_lengths(counts: str | list[int]) -> list[int]:
+    """The runs of a COCO mask's `counts`, in either form.
+
+    pycocotools would decode the compressed form without checking it, into a whole image.
+    """
+    if not isinstance(counts, str):
+        return [int(count) for count in counts]
+    runs: list[int] = []
+    value = shift = 0
+    for code in counts.encode("ascii"):  # Five bits of a number each, and one for "more follow".
+        code -= 48
+        if not 0 <= code < 64 or shift > 35:
+            raise ValueError("a mask's counts are not COCO's run-length text")
+        value |= (code & 31) << shift
+        shift += 5
+        if not code & 32:
+            if code & 16:
+                value -= 1 << shift
+            runs.append(value + runs[-2] if len(runs) > 2 else value)
+            value = shift = 0
+    return runs
+
+
 def polygons_to_rle(polygons: Sequence[np.ndarray], size_wh: tuple[int, int]) -> dict[str, Any]:
+    """COCO's compressed run lengths for (points, 2) polygons in an image of `size_wh`."""
     width, height = size_wh
     if not polygons:
         return rle.frPyObjects({"size": [height, width], "counts": [height * width]}, height, width)

@@ -7,117 +7,49 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import orjson
 
 from decal.data.dataset import Annotation, Dataset, Sample
-from decal.data.formats.locate import ImageFinder
-from decal.data.formats.parts import Part, split_named_in
-from decal.imaging.polygons import decode_rle, mask_to_polygons
-from decal.utils.errors import DecalError
+from decal.data.formats.coco_reader import DESCRIPTION, RESULT_FILES, read
+from decal.data.formats.coco_reader import read_annotation as read_annotation
+from decal.data.formats.listing import Listing
+from decal.data.splits import Part, split_named_in
+from decal.utils.console import warn
 
-DESCRIPTION = "Made with Decal"
-
-
-def discover(path: Path) -> list[Part]:
-    files = (
-        [path]
-        if path.suffix.lower() == ".json" and path.is_file()
-        else [*path.glob("annotations.json")]
-    )
-    if not files:
-        others = sorted([*path.glob("[!.]*.json"), *path.glob("[!.]*/[!.]*.json")])
-        files = [file for file in others if _looks_like_coco(file)]
-    return [Part(split_named_in(f.relative_to(path)), f, partial(read, f)) for f in files]
+ANNOTATIONS = "annotations.json"
+SUFFIXES = (".json",)
 
 
-def _looks_like_coco(path: Path) -> bool:
-    content = path.read_bytes().replace(b"\0", b"")
-    return b'"categories"' in content and b'"images"' in content
+def discover(listing: Listing) -> list[Part]:
+    """A part for each COCO file. A model's results count only where there is nothing else."""
+    files = listing.of_format("coco")
+    if not listing.is_folder:
+        is_other = listing.of_format("labelme") or listing.of_format("label_studio")
+        files = [] if is_other else listing.files(".json")
+        return [Part(None, file, partial(read, file)) for file in files]
+    labels = [file for file in files if file.name not in RESULT_FILES]
+    if not labels:
+        reviewed = {
+            file.with_name("predictions.json") for file in files if file.name == "review.json"
+        }
+        results = [file for file in files if file not in reviewed]
+        return [Part(None, file, partial(read, file), fallback=True) for file in results]
+    # COCO and CVAT keep key points and the like beside the objects, in files of the same form.
+    chosen = [file for file in labels if file.name == ANNOTATIONS and not listing.depth(file)]
+    if not chosen and any(file.name.startswith("instances") for file in labels):
+        other_task = "(person_keypoints|panoptic|stuff|image_info|labels|captions)_"
+        chosen = [file for file in labels if not re.match(other_task, file.name)]
+    if chosen and (others := [f"'{file}'" for file in labels if file not in chosen]):
+        warn(f"Not read with the rest of '{listing.path}': {', '.join(others[:6])}.")
+    splits = {file: _split_of(listing.relative(file)) for file in chosen or labels}
+    return [Part(split, file, partial(read, file, split)) for file, split in splits.items()]
 
 
-def _compact(record: dict[str, Any]) -> dict[str, Any]:
-    """Turn polygons into arrays while parsing: as lists they take eight times the memory."""
-    rings = record.get("segmentation")
-    if isinstance(rings, list):
-        record["segmentation"] = _polygons(rings)
-    return record
-
-
-def _polygons(rings: list[Any]) -> list[np.ndarray]:
-    if rings and isinstance(rings[0], int | float):
-        rings = [rings]
-    arrays = (np.asarray(ring, np.float32).reshape(-1, 2) for ring in rings)
-    return [array for array in arrays if len(array) >= 3 and np.isfinite(array).all()]
-
-
-def read_annotation(record: dict[str, Any], class_index: int) -> Annotation:
-    shape = record.get("segmentation") or []
-    if isinstance(shape, dict):
-        polygons = mask_to_polygons(decode_rle(shape))
-    else:
-        polygons = shape if shape and isinstance(shape[0], np.ndarray) else _polygons(shape)
-    if record.get("bbox") or not polygons:
-        left, top, width, height = map(float, record["bbox"])
-        right, bottom = left + width, top + height
-    else:
-        points = np.concatenate(polygons)
-        (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
-    area, score = (None if record.get(k) is None else float(record[k]) for k in ("area", "score"))
-    crowd = bool(int(record.get("iscrowd") or 0))
-    return Annotation(class_index, (left, top, right, bottom), polygons, area, crowd, score)
-
-
-def read(path: Path) -> Dataset:
-    where = "the file"
-    try:
-        coco = json.loads(path.read_bytes(), object_hook=_compact)
-        if not isinstance(coco, dict) or not {"images", "categories"} <= set(coco):
-            raise DecalError(f"'{path}' is not COCO: expected 'images' and 'categories' in it.")
-        records = coco.get("annotations") or []
-        where = "its categories"
-        name_of = _class_names(coco["categories"], {str(r["category_id"]) for r in records})
-        names = list(dict.fromkeys(name_of.values()))
-        class_index = {key: names.index(name) for key, name in name_of.items()}
-        finder = ImageFinder(path.parent)
-        samples: dict[str, Sample] = {}
-        for image in coco["images"]:
-            where = f"image {image.get('id')}"
-            if str(image["id"]) in samples:
-                raise DecalError(f"'{path}' has two images with the id {image['id']}.")
-            size_wh = int(image.get("width") or 0), int(image.get("height") or 0)
-            samples[str(image["id"])] = Sample(finder.find(image["file_name"]), size_wh)
-        for record in records:
-            where = f"annotation {record.get('id')}"
-            for key, known in (("image_id", samples), ("category_id", class_index)):
-                if str(record[key]) not in known:
-                    raise DecalError(f"'{path}', {where}: {key} {record[key]} is not in the file.")
-            annotation = read_annotation(record, class_index[str(record["category_id"])])
-            samples[str(record["image_id"])].annotations.append(annotation)
-    except KeyError as error:
-        raise DecalError(f"'{path}' is not valid COCO: no {error} in {where}.") from None
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise DecalError(f"'{path}' is not valid COCO, in {where}: {error}.") from None
-    info = coco.get("info")
-    synthetic = isinstance(info, dict) and info.get("synthetic") is True
-    return Dataset(path, names, list(samples.values()), synthetic)
-
-
-def _class_names(categories: list[dict[str, Any]], used: set[str]) -> dict[str, str]:
-    """Each id's name, less the unused dummy that some tools add as a parent or a background."""
-    for category in categories:
-        if category["name"] is None or not str(category["name"]).strip():
-            raise ValueError(f"category {category['id']} has no name")
-    parents = {category.get("supercategory") for category in categories}
-    return {
-        str(category["id"]): str(category["name"]).strip()
-        for category in categories
-        if str(category["id"]) in used
-        or not (
-            (category["name"] in parents and category.get("supercategory") == "none")
-            or str(category["name"]).strip("_").lower() == "background"
-        )
-    }
+def _split_of(relative: Path) -> str | None:
+    """The file's own name counts before its folder's."""
+    subset = re.fullmatch("instances_(?!default$)(.+)", relative.stem)
+    usual = split_named_in(relative.name) or split_named_in(relative)
+    return usual or (subset[1].lower() if subset else None)
 
 
 def annotation_record(annotation: Annotation, image_id: int) -> dict[str, Any]:
@@ -137,18 +69,8 @@ def annotation_record(annotation: Annotation, image_id: int) -> dict[str, Any]:
 
 
 def encode_annotation(annotation: Annotation, image_id: int) -> bytes:
+    """`annotation_record` as one line of JSON."""
     return orjson.dumps(annotation_record(annotation, image_id), option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def class_index_of(encoded: bytes) -> int:
-    """The class of an encoded annotation, without parsing its polygons."""
-    return int(re.split(rb"[:,]", encoded, maxsplit=2)[1]) - 1
-
-
-def stream(
-    names: list[str], images: Iterable[Sample], annotations: Iterable[bytes], info: dict[str, Any]
-) -> Iterator[bytes]:
-    return encode_records(names, images, map(orjson.loads, annotations), info)
 
 
 def encode_records(
@@ -210,8 +132,10 @@ def encode(dataset: Dataset, **info: Any) -> Iterator[bytes]:
 
 
 def image_folder(sample: Sample) -> str:
+    """Where `write` expects a sample's image."""
     return "images"
 
 
 def write(dataset: Dataset) -> Iterator[tuple[str, bytes]]:
-    yield "annotations.json", b"".join(encode(dataset))
+    """The label file's name and bytes. Labels are marked as such, since they may have scores."""
+    yield ANNOTATIONS, b"".join(encode(dataset, predictions=False))

@@ -1,11 +1,14 @@
 """The German Traffic Sign Detection Benchmark's `gt.txt`: image;left;top;right;bottom;class."""
 
+import csv
 from functools import partial
 from pathlib import Path
 
 from decal.data.dataset import Annotation, Dataset, Sample
-from decal.data.formats.locate import photos_beside, warn_of_absent
-from decal.data.formats.parts import Part, blaming, numbered_lines
+from decal.data.formats.listing import Listing
+from decal.data.label_files import blaming, head_of, numbered_lines
+from decal.data.locate import photos_beside, warn_of_absent
+from decal.data.splits import Part
 
 _SIGNS = """
     speed_limit_20 speed_limit_30 speed_limit_50 speed_limit_60 speed_limit_70 speed_limit_80
@@ -18,11 +21,15 @@ _SIGNS = """
 """
 
 
-def discover(path: Path) -> list[Part]:
-    file = path / "gt.txt" if path.is_dir() else path
-    return (
-        [Part(None, file, partial(_read, file))] if file.is_file() and file.suffix == ".txt" else []
-    )
+def discover(listing: Listing) -> list[Part]:
+    """A folder's own `gt.txt`, or a text file with semicolons that was given by itself."""
+    files = listing.files(".txt")
+    if listing.is_folder:
+        files = [file for file in files if file == listing.path / "gt.txt"]
+    else:
+        files = [file for file in files if file.name == "gt.txt" or b";" in head_of(file, 200)]
+    # Beside labels in another format, it is only the original that they were made from.
+    return [Part(None, file, partial(_read, file), fallback=True) for file in files]
 
 
 def _read(path: Path) -> Dataset:
@@ -31,8 +38,12 @@ def _read(path: Path) -> Dataset:
     samples = {stem: Sample(photo, (0, 0)) for stem, photo in photos_beside(path).items()}
     absent = set()
     for where, line in numbered_lines(path):
+        if not line.strip("; "):
+            continue
         with blaming(where):
-            image, *numbers = line.split(";")
+            if len(fields := next(csv.reader([line.rstrip(";")], delimiter=";"))) != 6:
+                raise ValueError("expected image;left;top;right;bottom;class")
+            image, *numbers = map(str.strip, fields)
             left, top, right, bottom, index = map(int, numbers)
             if index not in range(len(names)):
                 raise ValueError(f"class {index} is not from 0 to {len(names) - 1}")

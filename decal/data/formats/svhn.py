@@ -5,18 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from decal.data.dataset import Annotation, Dataset, Sample
-from decal.data.formats.locate import photos_beside, warn_of_absent
-from decal.data.formats.parts import Part, split_named_in
+from decal.data.formats.listing import Listing
+from decal.data.locate import photos_beside, warn_of_absent
+from decal.data.splits import Part, split_named_in
 from decal.utils.errors import DecalError, brief
 
 
-def discover(path: Path) -> list[Part]:
-    files = (
-        [path]
-        if path.suffix == ".mat"
-        else [*path.glob("digitStruct.mat"), *path.glob("*/digitStruct.mat")]
-    )
-    return [Part(split_named_in(f.relative_to(path)), f, partial(_read, f)) for f in files]
+def discover(listing: Listing) -> list[Part]:
+    """A part for each `digitStruct.mat`, or for any MATLAB file that was given by itself."""
+    files = [f for f in listing.files(".mat") if f.name == "digitStruct.mat" or f == listing.path]
+    return [
+        Part(split_named_in(listing.relative(file)), file, partial(_read, file), fallback=True)
+        for file in files
+    ]
 
 
 def _read(path: Path) -> Dataset:
@@ -34,7 +35,15 @@ def _read(path: Path) -> Dataset:
                     samples.append(Sample(photo, (0, 0), _digits(file, file[boxes])))
                 else:
                     absent.add(image)
-    except (OSError, KeyError, ValueError) as error:
+    except (
+        OSError,
+        LookupError,
+        ValueError,
+        TypeError,
+        RuntimeError,
+        OverflowError,
+        MemoryError,
+    ) as error:
         raise DecalError(f"'{path}' is not SVHN's MATLAB 7.3 file: {brief(error)}.") from None
     warn_of_absent(path, absent)
     return Dataset(path, list("0123456789"), samples)

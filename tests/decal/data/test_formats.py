@@ -63,7 +63,7 @@ def test_conversion_spares_the_users_files(small_data):
     write("out/data.yaml", "mine")
     with pytest.raises(DecalError, match=r"data\.yaml"):
         convert_dataset(small_data, "yolo", "out")
-    with pytest.raises(DecalError, match="itself"):
+    with pytest.raises(DecalError, match="overlaps the input"):
         convert_dataset(small_data, "voc", small_data)
 
 
