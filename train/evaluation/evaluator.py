@@ -24,6 +24,7 @@ from train.evaluation.object_stats import measure
 from train.evaluation.report import render_report
 
 _LOWEST_SCORE = 0.01
+_METRICS = ("AP25", "AP50", "AP")
 _ANY = "any class"
 _PROPOSAL_COUNTS = (10, 100, 300)
 
@@ -161,14 +162,17 @@ def _print(evaluation: Evaluation) -> None:
     kinds = {"box": evaluation.boxes} | ({"mask": evaluation.masks} if evaluation.masks else {})
     label, analysis = "synthetic " * evaluation.synthetic, evaluation.analysis
     say_table(
-        ["class", *(f"{label}{kind} {metric}" for kind in kinds for metric in ("AP", "AP50"))],
+        ["class", *(f"{label}{kind} {metric}" for kind in kinds for metric in _METRICS)],
         (
-            [name, *(f"{value:.1f}" for one in kinds.values() for value in one.per_class[name])]
+            [
+                name,
+                *(f"{value:.1f}" for one in kinds.values() for value in one.of_class(name) or ()),
+            ]
             for name in evaluation.boxes.per_class
         ),
     )
     for kind, scores in kinds.items():
-        say(f"{label}{kind} AP {scores.ap:.1f}, AP50 {scores.ap50:.1f}")
+        say(f"{label}{kind} AP {scores.ap:.1f}, AP50 {scores.ap50:.1f}, AP25 {scores.ap25:.1f}")
     say(
         f"{label}precision {analysis.precision:.2f} and recall {analysis.recall:.2f} "
         f"at the threshold of {analysis.threshold}"

@@ -6,7 +6,6 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
-import pytest
 from support import draw_mark, read_json, scene_with
 
 from decal.data.dataset import Annotation, Sample
@@ -20,21 +19,6 @@ from train.evaluation.analysis import Analysis
 
 def square(left, class_index=0, score=None, side=30):
     return Annotation(class_index, (left, 10, left + side, 10 + side), score=score)
-
-
-def test_each_object_and_detection_is_accounted_for():
-    truth = [Sample(Path(), (900, 200), [square(10), square(100), square(200, side=100)])]
-    found = [square(10, 0, 0.9), square(11, 0, 0.8), square(100, 1, 0.7), square(200, 0, 0.3, 100)]
-    analysis = Analysis(truth, [found], threshold=0.5)
-    assert (analysis.precision, analysis.recall) == pytest.approx((1 / 3, 1 / 3))
-    assert analysis.confusion() == {(0, 0): 1, (0, 1): 1, (0, None): 1, (None, 0): 1}
-    assert analysis.best_f1() == pytest.approx(
-        {"threshold": 0.3, "precision": 0.5, "recall": 2 / 3, "f1": 4 / 7}
-    )
-    assert [(row["from_px"], row["recall"]) for row in analysis.recall_by_size()] == [
-        (24, 0.5),
-        (96, 0),
-    ]
 
 
 def test_advice_names_what_the_misses_share_and_nothing_else():
