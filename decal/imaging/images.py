@@ -1,13 +1,13 @@
 """The one way in for pixels: upright, 8 bits a channel, sRGB."""
 
 import io
+import logging
 import math
 import os
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,8 +17,9 @@ import numpy as np
 import pi_heif
 import pillow_avif  # noqa: F401  conda-forge's Pillow has no AVIF of its own.
 import simplejpeg
-from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin
+from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
+from decal.imaging.srgb import image_from_array, read_print_tiff, srgb_pixels
 from decal.utils.errors import DecalError, brief
 from decal.utils.files import PathLike
 
@@ -59,6 +60,7 @@ _DAMAGE = (
     RuntimeError,
     LookupError,
     TypeError,
+    ArithmeticError,
     struct.error,
 )
 """What Pillow's readers raise for a damaged file."""
@@ -70,6 +72,8 @@ if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a phone's 
 # be narrower, but isn't safe in threads.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.\w+ImagePlugin")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+logging.getLogger("PIL").addHandler(logging.NullHandler())
 
 
 @contextmanager
@@ -99,7 +103,7 @@ def _opened(source: ImageFile) -> Iterator[tuple[Image.Image, BinaryIO]]:
     name = f"'{path}'" if isinstance(path, str | os.PathLike) else "the given data"
     try:
         with _binary(source) as file:
-            image = Image.open(file, formats=list(_FORMAT_SUFFIXES))
+            image = _identify(file)
             _check_size(image)
             yield image, file
     except Image.DecompressionBombError:
@@ -109,6 +113,17 @@ def _opened(source: ImageFile) -> Iterator[tuple[Image.Image, BinaryIO]]:
     except _DAMAGE as error:
         reason = getattr(error, "strerror", None) or brief(error)
         raise DecalError(f"Cannot read {name}: {reason}.") from None
+
+
+def _identify(file: BinaryIO) -> Image.Image:
+    try:
+        return Image.open(file, formats=list(_FORMAT_SUFFIXES))
+    except Image.UnidentifiedImageError:
+        file.seek(0)
+        if file.read(4) not in TiffImagePlugin.PREFIXES:
+            raise
+    file.seek(0)
+    return read_print_tiff(file, MAX_PIXELS)
 
 
 def _check_size(image: Image.Image) -> None:
@@ -149,11 +164,11 @@ def open_image(source: ImageLike, *, alpha: bool = False, enough: int | None = N
     if isinstance(source, np.ndarray):
         if source.dtype == np.uint8 and source.shape[2:] == (3 + alpha,) and source.size:
             return np.ascontiguousarray(source)
-        source = _from_array(source)
+        source = image_from_array(source)
     if isinstance(source, Image.Image):
-        return _pixels(ImageOps.exif_transpose(source), alpha)
+        return srgb_pixels(ImageOps.exif_transpose(source), alpha)
     with _opened(source) as (image, file):
-        return _pixels(_decode(image, file, enough), alpha)
+        return srgb_pixels(_decode(image, file, enough), alpha)
 
 
 def frame_count(source: ImageLike) -> int:
@@ -180,12 +195,12 @@ def image_frames(source: ImageLike) -> Iterator[np.ndarray]:
         return
     with _opened(source) as (image, file):
         if image.format not in _PAGED_FORMATS:
-            yield _pixels(_decode(image, file), alpha=False)
+            yield srgb_pixels(_decode(image, file), alpha=False)
             return
         for index in _frame_indices(image):
             image.seek(index)
             _check_size(image)
-            yield _pixels(ImageOps.exif_transpose(image), alpha=False)
+            yield srgb_pixels(ImageOps.exif_transpose(image), alpha=False)
 
 
 def _frame_indices(image: Image.Image) -> Sequence[int]:
@@ -220,62 +235,6 @@ def _decode(image: Image.Image, file: BinaryIO, enough: int | None = None) -> Im
         image = Image.open(io.BytesIO(ended), formats=["JPEG"])
     ImageOps.exif_transpose(image, in_place=True)
     return image
-
-
-def _from_array(array: np.ndarray) -> Image.Image:
-    if array.ndim not in (2, 3) or array.shape[2:] not in [(), (1,), (3,), (4,)] or not array.size:
-        raise DecalError(f"Expected an array of (height, width, 3), not {array.shape}.")
-    return Image.fromarray(_to_8_bits(array[..., 0] if array.shape[2:] == (1,) else array))
-
-
-def _to_8_bits(array: np.ndarray) -> np.ndarray:
-    """Types that have no fixed range are read as 0-1 (floats only), 0-255 or 0-65535."""
-    if array.dtype.kind not in "buif" or not 0 <= array.min() <= array.max() <= 65535:
-        raise DecalError("Pixel values must lie in 0-1, 0-255 or 0-65535.")
-    top = array.max()
-    if top > 255 or (array.dtype.kind == "u" and array.itemsize == 2):
-        return np.rint(array / np.float32(257)).astype(np.uint8)
-    scale = 255 if array.dtype.kind in "bf" and top <= 1 else 1
-    return np.rint(array * np.float32(scale)).astype(np.uint8)
-
-
-def _pixels(image: Image.Image, alpha: bool) -> np.ndarray:
-    """Convert in strips, so that a huge photo is in memory twice and not four times."""
-    if image.mode[0] in "IF":
-        image = _from_array(np.asarray(image))
-    rows = max(1, 2**23 // image.width)
-    if rows >= image.height:
-        return np.asarray(_to_srgb(image, alpha))
-    pixels = np.empty((image.height, image.width, 3 + alpha), np.uint8)
-    for top in range(0, image.height, rows):
-        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
-        pixels[top : top + rows] = np.asarray(_to_srgb(strip, alpha))
-    return pixels
-
-
-def _to_srgb(image: Image.Image, alpha: bool) -> Image.Image:
-    profile = image.info.get("icc_profile")
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-    if profile and (transform := _profile_transform(profile, image.mode)):
-        image = transform.apply(image)
-    if image.mode == "RGBA" and not alpha:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    mode = "RGBA" if alpha else "RGB"
-    return image if image.mode == mode else image.convert(mode)
-
-
-@lru_cache(16)
-def _profile_transform(icc: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None where the pixels are sRGB already, or the profile doesn't describe them."""
-    try:
-        profile = ImageCms.ImageCmsProfile(io.BytesIO(icc))
-        if mode not in ("RGB", "RGBA", "CMYK") or "sRGB" in ImageCms.getProfileName(profile):
-            return None
-        target = "RGB" if mode == "CMYK" else mode
-        return ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), mode, target)
-    except (OSError, ImageCms.PyCMSError):
-        return None
 
 
 def resize(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:

@@ -1,106 +1,148 @@
-"""From a folder of artwork to classes and their variants."""
+"""From folders of artwork to classes and their variants."""
 
+import os
 import re
 import unicodedata
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-import cv2
-import numpy as np
-
-from decal.imaging.images import IMAGE_SUFFIXES, open_image, shrink_to
-from decal.utils.console import say
+from decal.imaging.images import IMAGE_SUFFIXES, frame_count, open_image
+from decal.utils.console import say, warn
 from decal.utils.errors import DecalError
-from decal.utils.files import find_files
+from decal.utils.files import PathLike, existing, find_files
+from decal.utils.parallel import map_in_threads, usable_cores
 from synth.assets.artwork import Artwork
-from synth.assets.svg import render_svg
+from synth.assets.cutouts import CUTOUTS, MAX_SIDE, cut_out
+from synth.assets.vector.drawing import UnsupportedFormatError
+from synth.assets.vector.reader import VECTOR_SUFFIXES, VectorReader
 
-CUTOUTS = ("auto", "white", "none")
-_SUFFIXES = IMAGE_SUFFIXES | {".svg"}
-_MAX_SIDE = 4096
+__all__ = ["CUTOUTS", "bundled_templates", "load_templates"]
+
+_OTHER_ARTWORK = (
+    ".eps .epsf .ps .ait .cdr .cmx .wmf .emf .wmz .emz .cgm .dxf .dwg .odg .vsd .vsdx .fig .sketch "
+    ".xd .indd .idml .af .afdesign .afphoto .xcf .kra .ora .psb .pxd .procreate .pict .pct .swf "
+    ".jxl .jxr .exr .hdr .xpm .xbm .cur .dng .cr2 .cr3 .nef .arw .raw .doc .docx .ppt .pptx .key "
+    ".zip .rar .7z"
+)
+_UNREAD_SUFFIXES = frozenset(_OTHER_ARTWORK.split())
+"""Files that may well hold artwork, and can't be read."""
+_EXPORT = "Export artwork as SVG, PDF or PNG."
+_FILES_PER_THREAD = 16
+"""Fewer don't repay starting a renderer's process."""
+_MOST_THREADS = 4
+
+
+@dataclass
+class _Loaded:
+    """A file's artwork, and what the user should be told about it."""
+
+    artworks: list[Artwork] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unread_because: str | None = None
 
 
 def bundled_templates() -> Path:
-    """A wheel holds the folder inside the package, and a checkout beside it."""
+    """The folder of sample marks: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parents[1]
     inside = package / "logo_templates"
     return inside if inside.is_dir() else package.parent / "logo_templates"
 
 
-def _find_templates(root: Path) -> dict[str, list[Path]]:
-    """Each class's files, by name. A file is a class, and so is a subfolder."""
-    classes: dict[str, list[Path]] = {}
-    for path in find_files(root, _SUFFIXES):
+def load_templates(
+    root: PathLike | Sequence[PathLike], long_side: int, cutout: str = "auto"
+) -> dict[str, list[Artwork]]:
+    """Read artwork, and say which files were cut out, kept whole or left out.
+
+    Args:
+        root: A file or a folder, or several. A file is a class, and so is a subfolder. Classes
+            of one name are merged, and a file that is given twice counts once.
+        long_side: The most pixels to keep along each artwork's long side.
+        cutout: One of `CUTOUTS`. See `synth.assets.cutouts.cut_out`.
+
+    Returns:
+        Each class's variants, in the order of the classes' names.
+    """
+    given = [root] if isinstance(root, str | os.PathLike) else root
+    found = {Path(path): _find_templates(existing(path, "Template folder")) for path in given}
+    files: dict[tuple[str, str], Path] = {}
+    for named in found.values():
+        for name, path in named:
+            files.setdefault((name, _identity(path)), path)
+    threads = max(1, min(usable_cores(), _MOST_THREADS, len(files) // _FILES_PER_THREAD))
+    with VectorReader() as vectors:
+        calls = ((path, long_side, cutout, vectors) for path in files.values())
+        with closing(map_in_threads(_load, calls, threads)) as results:
+            loaded = dict(zip(files, results, strict=True))
+
+    for folder, named in found.items():
+        outcomes = {path: loaded[name, _identity(path)] for name, path in named}
+        if not any(outcome.artworks for outcome in outcomes.values()):
+            reasons = [f"'{path}' is {each.unread_because}" for path, each in outcomes.items()]
+            detail = f" that can be read: {_some(reasons)}" if reasons else ""
+            raise DecalError(f"'{folder}' holds no artwork{detail}. {_EXPORT}")
+    classes: dict[str, list[Artwork]] = {}
+    notes: dict[str, list[str]] = {}
+    for (name, identity), outcome in loaded.items():
+        path = files[name, identity]
+        if outcome.unread_because:
+            warn(f"'{path}' is left out, as it is {outcome.unread_because}. {_EXPORT}")
+            continue
+        classes.setdefault(name, []).extend(outcome.artworks)
+        for note in dict.fromkeys(outcome.notes):
+            notes.setdefault(note, []).append(f"'{path}'")
+    for note, paths in notes.items():
+        say(f"{note}: {_some(paths)}.")
+    return dict(sorted(classes.items()))
+
+
+def _identity(path: Path) -> str:
+    """The same for every way to a file's folder. Links to one file remain separate files."""
+    return str(path.parent.resolve() / path.name)
+
+
+def _some(items: list[str]) -> str:
+    more = f" and {len(items) - 5} more" if len(items) > 5 else ""
+    return ", ".join(items[:5]) + more
+
+
+def _find_templates(root: Path) -> list[tuple[str, Path]]:
+    """Each file under `root`, with the name of its class."""
+    named = []
+    for path in find_files(root, IMAGE_SUFFIXES | VECTOR_SUFFIXES | _UNREAD_SUFFIXES):
         parts = path.relative_to(root).parts
         name = parts[0] if len(parts) > 1 else path.stem
         if re.fullmatch(r"(%[0-9A-F]{2})+", name):  # A character that can't name a folder.
             name = unquote(name)
         name = unicodedata.normalize("NFC", name.encode(errors="replace").decode().strip())
-        classes.setdefault(name, []).append(path)
-    if not classes:
-        raise DecalError(f"'{root}' holds no artwork. Expected PNG, SVG or other image files.")
-    return dict(sorted(classes.items()))
+        named.append((name, path))
+    return named
 
 
-def load_templates(root: Path, long_side: int, cutout: str = "auto") -> dict[str, list[Artwork]]:
-    """Each class's artwork. One line says what was done with the opaque files."""
-    classes: dict[str, list[Artwork]] = {}
-    opaque: dict[str, list[str]] = {}
-    for name, paths in _find_templates(root).items():
-        for path in paths:
-            is_svg = path.suffix.lower() == ".svg"
-            rgba = render_svg(path) if is_svg else open_image(path, alpha=True, enough=_MAX_SIDE)
-            if rgba[..., 3].min() == 255:
-                rgba, decision = (
-                    shrink_to(rgba, _MAX_SIDE),
-                    "kept whole (--cutout white cuts it out)",
-                )
-                if cutout == "white" or (cutout == "auto" and _lies_on_white(rgba)):
-                    rgba = _cut_out(rgba, everywhere=cutout == "white")
-                    decision = "cut out from its white background (--cutout none keeps it)"
-                opaque.setdefault(decision, []).append(f"'{path}'")
-            if rgba[..., 3].max() < 128:
-                faint = (
-                    "under half opaque everywhere" if rgba[..., 3].any() else "fully transparent"
-                )
-                raise DecalError(f"Template '{path}' is {faint}.")
-            classes.setdefault(name, []).append(Artwork(rgba, long_side, path.stem))
-    for decision, files in opaque.items():
-        more = f" and {len(files) - 5} more" if len(files) > 5 else ""
-        say(f"Artwork with no transparency, {decision}: {', '.join(files[:5])}{more}.")
-    return classes
-
-
-def _ink_depth(rgba: np.ndarray) -> np.ndarray:
-    """How far each pixel is from white, 0-255."""
-    return 255 - np.minimum(np.minimum(rgba[..., 0], rgba[..., 1]), rgba[..., 2])
-
-
-def _lies_on_white(rgba: np.ndarray) -> bool:
-    """True of a margin of white, and of the corners that a tightly cropped mark leaves white."""
-    white = _ink_depth(rgba) < 24
-    border = np.concatenate([white[0], white[-1], white[:, 0], white[:, -1]])
-    corners = white[[0, 0, -1, -1], [0, -1, 0, -1]]
-    return bool(border.mean() > 0.6 or (corners.sum() >= 3 and border.mean() > 0.3))
-
-
-def _cut_out(rgba: np.ndarray, everywhere: bool) -> np.ndarray:
-    """Make white transparent, and take it out of the edge pixels' colours too.
-
-    Unless `everywhere`, ink that frames a rectangle is a sign, and the white inside stays.
-    """
-    depth = _ink_depth(rgba)
-    solid = cv2.dilate(depth, np.ones((5, 5), np.uint8)).astype(np.float32)
-    near_ink = cv2.dilate((depth > 32).view(np.uint8), np.ones((3, 3), np.uint8))
-    alpha = depth / np.maximum(solid, 1) * near_ink
-    alpha[cv2.erode((depth > 32).view(np.uint8), np.ones((5, 5), np.uint8)) > 0] = 1
-    alpha = ((alpha - 0.1) / 0.8).clip(0, 1)  # Clears JPEG's ringing.
-    ink = (alpha >= 0.5).view(np.uint8)
-    if not everywhere and ink.any():
-        outlines = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        frame = max(outlines, key=cv2.contourArea)
-        _, _, width, height = cv2.boundingRect(ink)
-        if cv2.contourArea(frame) > 0.95 * width * height:
-            cv2.drawContours(alpha, [frame], 0, 1, cv2.FILLED)
-    colour = 255 - (255 - rgba[..., :3]) / np.maximum(alpha, 0.05)[..., None]
-    return np.dstack([colour.clip(0, 255), alpha * 255]).round().astype(np.uint8)
+def _load(path: Path, long_side: int, cutout: str, vectors: VectorReader) -> _Loaded:
+    suffix, loaded = path.suffix.lower(), _Loaded()
+    if suffix in _UNREAD_SUFFIXES:
+        return _Loaded(unread_because=f"in the {suffix[1:].upper()} format")
+    if suffix in VECTOR_SUFFIXES:
+        try:
+            pages = vectors.read(path)
+        except UnsupportedFormatError as error:
+            return _Loaded(unread_because=str(error))
+        if len(pages) > 1:
+            loaded.notes.append("Artwork with several pages, each taken as a variant")
+    else:
+        pages = [open_image(path, alpha=True, enough=MAX_SIDE)]
+        if frame_count(path) > 1:
+            loaded.notes.append("Artwork with several frames, of which the first is used")
+    for number, page in enumerate(pages, 1):
+        rgba, decision = cut_out(page, cutout)
+        if decision:
+            loaded.notes.append(f"Artwork with no transparency, {decision}")
+        if (strongest := rgba[..., 3].max()) < 128:
+            faint = "under half opaque everywhere" if strongest else "fully transparent"
+            raise DecalError(f"Template '{path}' is {faint}.")
+        variant = path.stem if number == 1 else f"{path.stem}-{number}"
+        loaded.artworks.append(Artwork(rgba, long_side, variant))
+    return loaded

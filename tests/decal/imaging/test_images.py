@@ -4,11 +4,14 @@ import io
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 from support import REPOSITORY, draw_photo
 
@@ -16,12 +19,16 @@ from decal.imaging.images import frame_count, image_frames, image_size_wh, open_
 from decal.utils.errors import DecalError
 
 PHOTO = draw_photo((60, 40))
-PAGES = [Image.new("RGB", (32, 24), colour) for colour in ("red", "lime", "blue")]
+
+
+def three_frames(kind):
+    first, *others = (Image.new("RGB", (32, 24), colour) for colour in ("red", "lime", "blue"))
+    return encoded(first, kind, save_all=True, append_images=others)
 
 
 def encoded(image, kind, **options):
     file = io.BytesIO()
-    image.save(file, kind, **options)
+    image.copy().save(file, kind, **options)
     return file.getvalue()
 
 
@@ -108,7 +115,7 @@ def test_bytes_and_open_files_are_read_and_left_open():
 
 @pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG", "WEBP", "AVIF"])
 def test_every_frame_is_read_also_in_threads(kind):
-    content = encoded(PAGES[0], kind, save_all=True, append_images=PAGES[1:])
+    content = three_frames(kind)
     assert frame_count(content) == 3
     with ThreadPoolExecutor(4) as pool:
         for frames in pool.map(lambda source: list(image_frames(source)), [content] * 4):
@@ -119,7 +126,7 @@ def test_previews_thumbnails_and_icon_sizes_are_not_frames():
     with tifffile.TiffWriter("scan.tif") as tiff:
         tiff.write(np.asarray(PHOTO))
         tiff.write(np.asarray(PHOTO)[::4, ::4], subfiletype=1)
-    photo = encoded(PHOTO, "MPO", save_all=True, append_images=PAGES)
+    photo = encoded(PHOTO, "MPO", save_all=True, append_images=[PHOTO.copy()])
     for source in ("scan.tif", photo, encoded(PHOTO, "ICO")):
         assert frame_count(source) == len(list(image_frames(source))) == 1
 
@@ -133,3 +140,27 @@ def test_a_jpeg_may_lack_its_end_marker_but_no_data(mode, options):
     for missing in (12, len(whole) // 3):
         with pytest.raises(DecalError, match="runcated"):
             open_image(whole[:-missing])
+
+
+@pytest.mark.parametrize("extra", ["unassalpha", "assocalpha"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_cmyk_tiff_keeps_its_alpha(extra, dtype):
+    samples = np.zeros((8, 12, 5))
+    samples[:, 6:] = (0, 1, 1, 0, 0.6) if extra == "unassalpha" else (0, 0.6, 0.6, 0, 0.6)
+    samples = (samples * np.iinfo(dtype).max).astype(dtype)
+    tifffile.imwrite("print.tif", samples, photometric="separated", extrasamples=[extra])
+    rgba = open_image("print.tif", alpha=True)
+    assert (rgba[0, 0, 3], rgba[0, 9].tolist()) == (0, [255, 0, 0, 153])
+    assert (frame_count("print.tif"), image_size_wh("print.tif")) == (1, (12, 8))
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG", "MPO"])
+@given(where=st.floats(0, 0.99), patch=st.binary(max_size=3), cut=st.booleans())
+def test_a_damaged_image_is_read_or_refused(kind, where, patch, cut):
+    content = three_frames(kind)
+    at = int(where * len(content))
+    with suppress(DecalError):
+        for frame in image_frames(
+            content[:at] + patch + (b"" if cut else content[at + len(patch) :])
+        ):
+            assert (frame.dtype, frame.shape[2]) == (np.uint8, 3)
