@@ -1,7 +1,7 @@
 """The checks that every data set gets, whichever format it was read from."""
 
-import unicodedata
 from collections import Counter
+from pathlib import Path
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.label_files import blaming
@@ -12,11 +12,13 @@ from decal.utils.console import plural, warn
 from decal.utils.errors import DecalError
 
 
-def clean(dataset: Dataset) -> None:
-    """Refuse what is past a limit. Clip boxes to their images, drop empty ones, and count both."""
-    for name in dataset.names:
-        if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
-            raise DecalError(f"'{dataset.path}': the class name {name[:40]!r} is not plain text.")
+def clean(dataset: Dataset, files: dict[str | None, Path]) -> None:
+    """Refuse what is past a limit. Clip boxes to their images, drop empty ones, and count both.
+
+    Args:
+        dataset: It is changed in place.
+        files: Each split's label file or folder, to name in a message.
+    """
     if any(min(s.size_wh) <= 0 and not s.path.is_file() for s in dataset.samples):
         _refuse_missing(dataset)
     _refuse_fractions(dataset)
@@ -24,7 +26,7 @@ def clean(dataset: Dataset) -> None:
     for sample in dataset.samples:
         if min(sample.size_wh) <= 0:
             sample.size_wh = image_size_wh(sample.path)
-        with blaming(f"'{dataset.path}', at the image '{sample.path.name}',"):
+        with blaming(f"'{files[sample.split]}', at the image '{sample.path.name}',"):
             check_size(sample.size_wh)
             for annotation in sample.annotations:
                 check_polygons(annotation.polygons, sample.size_wh)

@@ -1,15 +1,17 @@
 """`convert_dataset`: write any data set, with copies of its images, in another format."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from decal.data.dataset import Dataset, Sample
 from decal.data.formats import check_images, coco, load_dataset, voc, yolo
+from decal.data.pixels import sample_pixels
 from decal.data.predictions import usable_labels
-from decal.imaging.images import encode_jpeg, is_plainly_stored, open_image
+from decal.imaging.images import encode_jpeg, is_plainly_stored
 from decal.utils.console import plural, progress, say
-from decal.utils.errors import check_choice
+from decal.utils.errors import DecalError, check_choice
 from decal.utils.files import PathLike, Stems
 from decal.utils.outputs import output_folder
 
@@ -45,6 +47,7 @@ def convert_dataset(
     source = usable_labels(load_dataset(dataset, split, usual=None))
     source = load_dataset(source, classes=classes)
     check_images(source)
+    _check_names(source, to)
     copies = _copies(source.samples)
     for copy in copies:
         copy.path = writer.image_folder(copy) / copy.path
@@ -55,8 +58,8 @@ def convert_dataset(
     images = {sample.path for sample in source.samples}
     inputs = [source.path, *sorted({image.parent for image in images})]
     with output_folder(out, "convert", inputs, reads=images, names=names) as output:
-        for sample, copy in progress(zip(source.samples, copies, strict=True), total=len(copies)):
-            output.write(copy.path.as_posix(), _portable(sample))
+        for copy, content in zip(progress(copies), _portable(source.samples), strict=True):
+            output.write(copy.path.as_posix(), content)
         for name, content in labels.items():
             output.write(name, content)
     objects = sum(len(sample.annotations) for sample in copies)
@@ -88,8 +91,16 @@ def _is_copied(sample: Sample) -> bool:
     return sample.page is None and sample.time is None and is_plainly_stored(sample.path)
 
 
-def _portable(sample: Sample) -> bytes:
-    """Other tools differ over EXIF and rare formats, so such an image is stored again, upright."""
-    if _is_copied(sample):
-        return sample.path.read_bytes()
-    return encode_jpeg(open_image(sample.path), quality=97)
+def _portable(samples: list[Sample]) -> Iterator[bytes]:
+    """Other tools differ over EXIF, pages and rare formats, so those are stored as upright JPEG."""
+    copied = [_is_copied(sample) for sample in samples]
+    decoded = sample_pixels(s for s, is_copy in zip(samples, copied, strict=True) if not is_copy)
+    for sample, is_copy in zip(samples, copied, strict=True):
+        yield sample.path.read_bytes() if is_copy else encode_jpeg(next(decoded), quality=97)
+
+
+def _check_names(dataset: Dataset, to: str) -> None:
+    """Only JSON holds any text. In XML or a list of lines, a control character breaks the file."""
+    for name in dataset.names if to != "coco" else ():
+        if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+            raise DecalError(f"'{dataset.path}': --to {to} can't hold the class name {name!r}.")

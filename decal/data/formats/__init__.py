@@ -11,7 +11,7 @@ from decal.data.formats import coco, cvat, gtsdb, label_studio, labelme, svhn, v
 from decal.data.formats.listing import Listing
 from decal.data.paths import root_of
 from decal.data.splits import USUAL_SPLITS, Part, choose_parts
-from decal.utils.console import warn
+from decal.utils.console import plural, warn
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, existing
 from decal.utils.manifest import MANIFEST
@@ -58,8 +58,9 @@ def load_dataset(
         path = existing(source, "Data set")
         parts = _discover(path)
         chosen = choose_parts(path, parts, split, usual, split_option)
-        dataset = _joined(path, [(part.split, part.read()) for part in chosen])
-        clean(dataset)
+        read = [(part.split, part.read()) for part in chosen]
+        dataset = _joined(path, read)
+        clean(dataset, {name: part.path for name, part in read})
         if len(chosen) == len(parts) and path.is_dir():
             warn_of_unlabelled(dataset)
     return dataset.renumbered(select_names(dataset.names, classes))
@@ -69,9 +70,15 @@ def _discover(path: Path) -> list[Part]:
     """The splits of the format whose labels lie nearest the top. Other formats there are named."""
     _refuse_unfinished(path)
     listing = Listing(path)
-    found = {
-        name: parts for name, reader in _READERS.items() if (parts := reader.discover(listing))
-    }
+    found: dict[str, list[Part]] = {}
+    for name, reader in _READERS.items():
+        try:
+            if parts := reader.discover(listing):
+                found[name] = parts
+        except DecalError:
+            # Nothing else in a folder outranks its own annotations.json, or keeps it from loading.
+            if path / coco.ANNOTATIONS not in listing.of_format("coco"):
+                raise
     if not found:
         listing.refuse_damaged(".json", ".xml")
         *others, last = _READERS
@@ -118,6 +125,8 @@ def _joined(path: Path, parts: list[tuple[str | None, Dataset]]) -> Dataset:
         earlier = {sample.path for sample in samples}
         fresh = (sample for sample in part.renumbered(names).samples if sample.path not in earlier)
         samples += (replace(sample, split=split) for sample in fresh)
+    if repeated := sum(len(part) for _, part in parts) - len(samples):
+        warn(f"'{path}' repeats {plural(repeated, 'image')} in a later split. The first counts.")
     thresholds = [part.threshold for _, part in parts if part.threshold is not None]
     return Dataset(
         path,

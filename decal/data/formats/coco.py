@@ -13,7 +13,7 @@ from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.coco_reader import DESCRIPTION, RESULT_FILES, read
 from decal.data.formats.coco_reader import read_annotation as read_annotation
 from decal.data.formats.listing import Listing
-from decal.data.splits import Part, split_named_in
+from decal.data.splits import USUAL_SPLITS, Part, split_named_in
 from decal.utils.console import warn
 
 ANNOTATIONS = "annotations.json"
@@ -42,7 +42,12 @@ def discover(listing: Listing) -> list[Part]:
     if chosen and (others := [f"'{file}'" for file in labels if file not in chosen]):
         warn(f"Not read with the rest of '{listing.path}': {', '.join(others[:6])}.")
     splits = {file: _split_of(listing.relative(file)) for file in chosen or labels}
-    return [Part(split, file, partial(read, file, split)) for file, split in splits.items()]
+    if len(splits) == 1:  # A subset's own name makes it a split only beside others.
+        splits = {file: split if split in USUAL_SPLITS else None for file, split in splits.items()}
+    return [
+        Part(split, file, partial(read, file, split, listing.root))
+        for file, split in splits.items()
+    ]
 
 
 def _split_of(relative: Path) -> str | None:

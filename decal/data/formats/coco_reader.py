@@ -23,8 +23,14 @@ RESULT_FILES = ("review.json", "predictions.json")
 _TABLE, _METRICS = "detections.csv", "metrics.json"
 
 
-def read(path: Path, split: str | None = None) -> Dataset:
-    """Read one COCO file. `split` helps to tell its images from other splits' of the same name."""
+def read(path: Path, split: str | None = None, top: Path | None = None) -> Dataset:
+    """Read one COCO file.
+
+    Args:
+        path: The file.
+        split: Its split, which tells its images from other splits' of the same name.
+        top: The data set's folder, where the file may lie in a subfolder.
+    """
     coco = read_json(path, _compact)
     if not isinstance(coco, dict) or not {"images", "categories"} <= set(coco):
         raise DecalError(f"'{path}' is not COCO: expected 'images' and 'categories' in it.")
@@ -46,7 +52,9 @@ def read(path: Path, split: str | None = None) -> Dataset:
                 samples[_id(image["id"])] = _read_image(image)
             where = "its images"
             written = [image["file_name"] for image in coco["images"]]
-            located = _finder(path, split, predicted, written).find_all(written)
+            is_results = predicted and any(path.with_name(n).exists() for n in (_TABLE, _METRICS))
+            finder = _results_finder(path, written) if is_results else _finder(path, split, top)
+            located = finder.find_all(written)
             for sample, image_path in zip(samples.values(), located, strict=True):
                 sample.path = image_path
             for record in records:
@@ -93,16 +101,19 @@ def _read_image(image: dict[str, Any]) -> Sample:
     return Sample(Path(), size_wh, page=page, time=_number(image, "time"))
 
 
-def _finder(path: Path, split: str | None, predicted: bool, written: list[str]) -> ImageFinder:
-    folder, root = path.parent, root_of(path)
-    if predicted and any((folder / name).exists() for name in (_TABLE, _METRICS)):
-        # A folder of results holds drawn copies under the photos' names, which must not be taken.
-        if all(name.startswith("..") for name in written):
-            return ImageFinder(folder, search=False)
-        return ImageFinder(*folder.absolute().parents, search=False)
-    named = root / path.stem.removeprefix("instances_")
-    own = [place for place in (named, root / "images" / named.name) if place.is_dir()]
-    return ImageFinder(*own, root, folder, split=split or split_named_in(path.name))
+def _finder(path: Path, split: str | None, top: Path | None) -> ImageFinder:
+    """`annotations/instances_train2017.json` has its images in `train2017/`."""
+    root, subset = root_of(path), path.stem.removeprefix("instances_")
+    own = [place for place in (root / subset, root / "images" / subset) if place.is_dir()]
+    folders = [*own, path.parent] if subset != path.stem else [path.parent, *own]
+    return ImageFinder(*folders, root, top or root, split=split or split_named_in(path.name))
+
+
+def _results_finder(path: Path, written: list[str]) -> ImageFinder:
+    """A folder of results holds drawn copies under the photos' names, which must not be taken."""
+    if all(name.startswith("..") for name in written):
+        return ImageFinder(path.parent, search=False)
+    return ImageFinder(*path.absolute().parent.parents, search=False)
 
 
 def _is_predicted(path: Path, info: dict[str, Any], records: list[dict[str, Any]]) -> bool:
@@ -159,15 +170,14 @@ def _polygons(rings: list[Any]) -> list[np.ndarray]:
 
 
 def _check_mask_fits(record: dict[str, Any], sample: Sample) -> None:
+    """Compare a run-length mask with the image itself, before any of it is decoded."""
     if not isinstance(shape := record.get("segmentation"), dict) or not shape:
         return
-    if min(sample.size_wh) <= 0 and sample.path.is_file():
-        sample.size_wh = image_size_wh(sample.path)
+    is_photo = sample.page is None and sample.time is None and sample.path.is_file()
+    size_wh = image_size_wh(sample.path) if is_photo else sample.size_wh
     height, width = map(int, shape["size"])
-    if (width, height) != sample.size_wh and min(sample.size_wh) > 0:
-        raise ValueError(
-            "its mask is {}x{}, but its image {}x{}".format(width, height, *sample.size_wh)
-        )
+    if (width, height) != size_wh and min(size_wh) > 0:
+        raise ValueError("its mask is {}x{}, but its image {}x{}".format(width, height, *size_wh))
 
 
 def read_annotation(record: dict[str, Any], class_index: int) -> Annotation:

@@ -1,6 +1,5 @@
 """The German Traffic Sign Detection Benchmark's `gt.txt`: image;left;top;right;bottom;class."""
 
-import csv
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from decal.data.formats.listing import Listing
 from decal.data.label_files import blaming, head_of, numbered_lines
 from decal.data.locate import photos_beside, warn_of_absent
 from decal.data.splits import Part
+from decal.utils.errors import DecalError
 
 _SIGNS = """
     speed_limit_20 speed_limit_30 speed_limit_50 speed_limit_60 speed_limit_70 speed_limit_80
@@ -37,14 +37,18 @@ def _read(path: Path) -> Dataset:
     names = [f"{number:02d}_{sign}" for number, sign in enumerate(_SIGNS.split())]
     samples = {stem: Sample(photo, (0, 0)) for stem, photo in photos_beside(path).items()}
     absent = set()
-    for where, line in numbered_lines(path):
-        if not line.strip("; "):
-            continue
+    lines = [(where, line) for where, line in numbered_lines(path) if line.strip(";, \t")]
+    if not lines:
+        raise DecalError(f"'{path}' is empty.")
+    for where, line in lines:
         with blaming(where):
-            if len(fields := next(csv.reader([line.rstrip(";")], delimiter=";"))) != 6:
-                raise ValueError("expected image;left;top;right;bottom;class")
-            image, *numbers = map(str.strip, fields)
-            left, top, right, bottom, index = map(int, numbers)
+            # Spreadsheets save it with quotes, with other separators, and with empty columns.
+            separator = next((mark for mark in ";\t" if mark in line), ",")
+            fields = (field.strip('" ') for field in line.strip(separator).split(separator))
+            image, *numbers = fields
+            if len(numbers) != 5:
+                raise ValueError("expected image.ppm;left;top;right;bottom;class")
+            left, top, right, bottom, index = (round(float(number)) for number in numbers)
             if index not in range(len(names)):
                 raise ValueError(f"class {index} is not from 0 to {len(names) - 1}")
         if sample := samples.get(Path(image).stem):

@@ -29,6 +29,7 @@ from decal.data.shapes import (
 )
 from decal.data.splits import Part, split_named_in
 from decal.imaging.images import IMAGE_SUFFIXES
+from decal.imaging.polygons import check_polygons
 
 SUFFIXES = (".json",)
 _BOXES = ("rectangle", "oriented_rectangle", "rotation")
@@ -52,6 +53,8 @@ def _read(root: Path, files: list[Path]) -> Dataset:
         with blaming(f"'{file}'"):
             width, height = (int(document.get(key) or 0) for key in ("imageWidth", "imageHeight"))
             annotations = _annotations(document["shapes"], names, left_out)
+            for annotation in annotations if width and height else ():
+                check_polygons(annotation.polygons, (width, height))
             samples[file] = Sample(file, (width, height), annotations)
             stated[file] = steps_of(document.get("imagePath") or "")
     for file, image in paired_images(stated).items():

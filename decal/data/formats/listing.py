@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from decal.data.label_files import head_of, read_json, read_xml
-from decal.imaging.images import IMAGE_SUFFIXES
 from decal.utils.files import find_files
 
 _SUFFIXES = {".json", ".xml", ".txt", ".yaml", ".yml", ".data", ".names", ".labels", ".mat"}
@@ -25,15 +24,11 @@ class Listing:
         self.is_folder = path.is_dir()
         self.root = path if self.is_folder else path.parent
         self._by_suffix: dict[str, list[Path]] = defaultdict(list)
-        for file in find_files(path, _SUFFIXES | IMAGE_SUFFIXES):
-            suffix = file.suffix.lower()
-            if suffix in IMAGE_SUFFIXES:
-                self._by_suffix["image"].append(file)
-            elif file.is_file():
-                self._by_suffix[suffix].append(file)
+        for file in filter(Path.is_file, find_files(path, _SUFFIXES)):
+            self._by_suffix[file.suffix.lower()].append(file)
 
     def files(self, *suffixes: str) -> list[Path]:
-        """The files with these suffixes, the shallowest first. "image" stands for any image's."""
+        """The files with these suffixes, the shallowest first."""
         return sorted((f for s in suffixes for f in self._by_suffix[s]), key=self.depth)
 
     def depth(self, path: Path) -> int:
@@ -56,11 +51,11 @@ class Listing:
 
     @cached_property
     def _formats(self) -> dict[Path, str | None]:
-        formats = {file: json_format(file) for file in self.files(".json")}
+        formats = {file: _json_format(file) for file in self.files(".json")}
         return formats | {file: _xml_format(file) for file in self.files(".xml")}
 
 
-def json_format(path: Path) -> str | None:
+def _json_format(path: Path) -> str | None:
     """Tell "labelme", "label_studio" and "coco" apart by their keys, without parsing."""
     head = head_of(path)
     if head.startswith(b"["):
@@ -68,11 +63,11 @@ def json_format(path: Path) -> str | None:
         return "label_studio" if is_export else None
     if re.search(rb'"(shapes|imageData)"\s*:', head) and b'"images"' not in head:
         return "labelme"
-    for content in (head, None):
-        content = content or head_of(path, min(_JSON_HEAD, path.stat().st_size))
-        if b'"images"' in content and (b'"categories"' in content or b'"category_id"' in content):
-            return "coco"
-    return None
+    return "coco" if _has_coco_keys(head) or _has_coco_keys(head_of(path, _JSON_HEAD)) else None
+
+
+def _has_coco_keys(content: bytes) -> bool:
+    return b'"images"' in content and (b'"categories"' in content or b'"category_id"' in content)
 
 
 def _xml_format(path: Path) -> str | None:

@@ -29,7 +29,9 @@ def discover(listing: Listing) -> list[Part]:
     if not configs and not lists:
         return []
     fallback = listing.is_folder and not any(map(looks_like_labels, listing.files(".txt")))
-    if fallback and (listing.of_format("voc") or listing.of_format("coco")):
+    if fallback and (
+        any(map(listing.of_format, ("coco", "voc", "cvat", "labelme", "label_studio")))
+    ):
         return []  # With no label file, the config or the names are left over from another tool.
     if configs:
         return [part for file in configs for part in _configured(file, fallback)]

@@ -64,7 +64,13 @@ def read_config(file: Path) -> Config:
         base = settings.get("path", "")
         if not isinstance(base, str):
             raise ValueError("its path is not text")
-        config = Config(file, _names(file, settings["names"]), {}, {}, "kpt_shape" in settings)
+        config = Config(
+            file,
+            _names(file, settings.get("names", "classes.txt")),
+            {},
+            {},
+            "kpt_shape" in settings,
+        )
         for key, value in settings.items():
             if key not in _NO_SPLITS and value not in _NOTHING:
                 _add_split(config, key, value, base)
@@ -118,6 +124,10 @@ def _add_split(config: Config, key: str, value: Any, base: str) -> None:
     missing = [entry for entry, place in places.items() if not place]
     if not is_usual and not all(p.is_dir() or p.suffix.lower() == ".txt" for p in found):
         return
+    if len(set(found)) < len(found):  # Two foreign paths end alike, and only one is here.
+        raise DecalError(
+            f"'{config.file}': a folder of the {key} split is missing, or named twice."
+        )
     if found and missing:
         raise DecalError(f"'{config.file}': '{missing[0]}' of the {key} split is missing.")
     if found:

@@ -1,4 +1,4 @@
-"""VOC, YOLO, GTSDB and SVHN, and conversion between formats."""
+"""VOC, YOLO, GTSDB and SVHN."""
 
 import shutil
 from pathlib import Path
@@ -6,12 +6,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-import yaml
-from PIL import Image
-from support import SHARED, draw_photo, needs_shared, run
+from labelled import boxes_of
+from support import SHARED, draw_photo, needs_shared
 
-from decal.imaging.polygons import polygons_to_mask
-from synth import DecalError, convert_dataset, load_dataset
+from synth import DecalError, load_dataset
 
 BOX = "<bndbox><xmin>1</xmin><ymin>3</ymin><xmax>10</xmax><ymax>20</ymax></bndbox>"
 OBJECT = "<object><name>{}</name>{}" + BOX + "</object>"
@@ -23,48 +21,6 @@ def write(path, text=None):
         draw_photo((40, 30)).save(path)
     else:
         Path(path).write_text(text, encoding="utf-8-sig", newline="\r\n")
-
-
-def boxes_of(dataset):
-    """Each image's (class, box) pairs, with boxes to a tenth of a pixel."""
-    return {
-        sample.path.stem: sorted(
-            (dataset.names[a.class_index], *np.round(a.box_xyxy, 1).tolist())
-            for a in sample.annotations
-        )
-        for sample in dataset.samples
-    }
-
-
-@pytest.mark.parametrize("to", ["coco", "yolo", "voc"])
-def test_boxes_survive_the_trip_there_and_back(small_data, to):
-    assert run("synth.convert", small_data, "--to", to, "--out", "there").returncode == 0
-    convert_dataset("there", "coco", "back")
-    original, back = load_dataset(small_data), load_dataset("back")
-    assert back.names == original.names
-    assert boxes_of(back) == boxes_of(original)
-
-
-def test_yolo_keeps_holes_and_parts_and_has_both_splits(small_data):
-    convert_dataset(small_data, "yolo", "yolo")
-    config = yaml.safe_load(Path("yolo/data.yaml").read_text())
-    assert [len(list(Path("yolo", config[split]).iterdir())) for split in ("train", "val")] == [
-        27,
-        3,
-    ]
-    for sample in load_dataset("yolo", "val").samples:
-        instances = np.asarray(Image.open(small_data / f"masks/{sample.path.stem}.png"))
-        for number, annotation in enumerate(sample.annotations, 1):
-            mask = polygons_to_mask(annotation.polygons, sample.size_wh)
-            assert (mask ^ (instances == number)).sum() <= 0.1 * mask.sum() + 2
-
-
-def test_conversion_spares_the_users_files(small_data):
-    write("out/data.yaml", "mine")
-    with pytest.raises(DecalError, match=r"data\.yaml"):
-        convert_dataset(small_data, "yolo", "out")
-    with pytest.raises(DecalError, match="overlaps the input"):
-        convert_dataset(small_data, "voc", small_data)
 
 
 def test_a_labelimg_folder():
