@@ -91,7 +91,8 @@ class GroupSampler:
             least = max(least, _SMALLEST_DETAIL / detail)
         if self._is_distant and not rules.lookalikes:
             low, high = low * _DISTANT[0], min(high, low * _DISTANT[1])
-            least = max(least, _THINNEST_STROKE / max(piece.artwork.anatomy.stroke, 0.01))
+            if piece.class_index is not None:
+                least = max(least, _THINNEST_STROKE / max(piece.artwork.anatomy.stroke, 0.01))
         low = min(max(low, least), middle)
         return low, max(low, high)
 

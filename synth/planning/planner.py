@@ -92,6 +92,8 @@ class Planner:
         artwork, target = None, rng.choice(rng.choice(self._artworks))
         if rng.happens(self.recipe.decoys.scrambled):
             artwork = scramble(rng.branch(), target)
+        elif rng.happens(self.recipe.decoys.rivals):
+            artwork = self._decoys.rival(rng.branch(), target)
         return centred(artwork or self._decoys.pick(rng))
 
     def _glyphs(self, rng: Rng, first: Piece) -> list[Piece]:
@@ -115,7 +117,7 @@ class Planner:
             pieces.append(centred(other.artwork, other.class_index))
         if rng.happens(objects.neighbours):
             wanted = rng.randint(2, 4)
-            for _ in range(wanted * 2):
+            for _ in range(wanted if first.class_index is None else 2 * wanted):
                 if first.class_index is None:
                     pieces.append(centred(self._decoys.pick(rng)))
                 else:

@@ -15,12 +15,15 @@ from synth.rendering.scene import Piece
 
 _MOST_STRETCH = 1.35
 _MOST_BEND = 0.05
+_LEAST_PART_SCALE = 0.62
 _SOLID_SHARE = 0.4
 """Solid marks are reproduced exactly more often than line art, which anyone can draw anew."""
 
 
 def _weight_range(artwork: Artwork) -> tuple[float, float]:
     """How far the edges of strokes may move, as shares of the long side."""
+    if artwork.is_plate:
+        return 0, 0
     anatomy = artwork.anatomy
     most = min(0.8 * anatomy.stroke, 0.75 * anatomy.gap, 0.03)
     return -min(0.22 * anatomy.stroke, 0.015), most
@@ -46,44 +49,57 @@ def redraw(rng: Rng, piece: Piece, chances: Redraw, boldness: float) -> Piece:
     artwork = piece.artwork
     if not any(vars(chances).values()):
         return piece
-    anatomy = artwork.anatomy
-    is_drawing = (anatomy.is_line_art and not artwork.is_lettered) or bool(anatomy.inner)
-    share = 1 if is_drawing and not artwork.is_plate else _SOLID_SHARE
+    # Decoys vary enough in their strokes. They are bent too, or bending would give a mark away.
+    is_mark = piece.class_index is not None
+    share = 1 if is_mark and _is_drawing(artwork) else _SOLID_SHARE
 
     def happens(chance: float) -> bool:
         return rng.happens(chance if chance == 1 else chance * share)
 
-    redrawing, rect = Redrawing(), piece.rect
-    thinnest, boldest = (0.0, 0.0) if artwork.is_plate else _weight_range(artwork)
-    if happens(chances.stroke):
-        redrawing = Redrawing(weight=thinnest + (boldest - thinnest) * boldness**1.3)
-    if anatomy.inner and rng.happens(chances.parts):
-        if rng.happens(0.35):
-            scale = rng.uniform(0.75, 1)
-        else:
-            scale = anatomy.inner.most_scale ** (rng.random() ** 1.5)
-        narrow = rng.uniform(0.8, 1.1)
-        weight = redrawing.weight / 2 + rng.uniform(thinnest, boldest / 3)
-        redrawing = replace(
-            redrawing,
-            inner_scale_xy=(scale * narrow, scale),
-            inner_shift_xy=(rng.within(0.035), rng.within(0.05)),
-            inner_weight=min(weight, 0.012),
-        )
-    if happens(chances.shape):
-        bends = np.float32([rng.within(_MOST_BEND) for _ in range(18)]).reshape(3, 3, 2)
-        redrawing = replace(redrawing, bends=bends)
+    redrawing = Redrawing()
+    if is_mark:
+        if happens(chances.stroke):
+            thinnest, boldest = _weight_range(artwork)
+            redrawing = Redrawing(weight=thinnest + (boldest - thinnest) * boldness**1.3)
+        if (inner := artwork.anatomy.inner) and rng.happens(chances.parts):
+            redrawing = _with_other_parts(rng, redrawing, artwork, inner.most_scale)
     if rng.happens(chances.hollow) and _may_hollow(artwork):
         redrawing = replace(redrawing, hollow=rng.uniform(0.012, 0.028))
     elif rng.happens(chances.filled) and _may_fill(artwork):
         redrawing = replace(redrawing, filled=True)
+    if redrawing != Redrawing():
+        piece = replace(piece, redrawing=redrawing)
+    if happens(chances.shape):
+        bends = np.reshape([rng.within(_MOST_BEND) for _ in range(18)], (3, 3, 2))
+        piece = replace(piece, redrawing=replace(redrawing, bends=bends))
     if happens(chances.proportions):
-        stretch = _MOST_STRETCH ** rng.within(1)
-        width, height = artwork.extent_wh[0] * stretch, artwork.extent_wh[1]
+        width, height = artwork.extent_wh[0] * _MOST_STRETCH ** rng.within(1), artwork.extent_wh[1]
         x, y = width / max(width, height) / 2, height / max(width, height) / 2
-        rect = -x, -y, x, y
-    is_changed = redrawing.bends is not None or redrawing != Redrawing()
-    return replace(piece, rect=rect, redrawing=redrawing if is_changed else None)
+        piece = replace(piece, rect=(-x, -y, x, y))
+    return piece
+
+
+def _is_drawing(artwork: Artwork) -> bool:
+    """Whether it is a picture in lines or a framed figure, and no word, solid shape or plate."""
+    anatomy = artwork.anatomy
+    is_picture = anatomy.is_line_art and not artwork.is_lettered
+    return not artwork.is_plate and (is_picture or anatomy.inner is not None)
+
+
+def _with_other_parts(
+    rng: Rng, redrawing: Redrawing, artwork: Artwork, most_scale: float
+) -> Redrawing:
+    if rng.happens(0.45):
+        scale = rng.uniform(_LEAST_PART_SCALE, 1)
+    else:
+        scale = most_scale ** (rng.random() ** 1.5)
+    thinnest, boldest = _weight_range(artwork)
+    return replace(
+        redrawing,
+        inner_scale_xy=(scale * rng.uniform(0.8, 1.1), scale),
+        inner_shift_xy=(rng.within(0.035), rng.within(0.05)),
+        inner_weight=min(redrawing.weight / 2 + rng.uniform(thinnest, boldest / 3), 0.012),
+    )
 
 
 def safe_chances(chances: Redraw, artwork: Artwork, others: Sequence[Artwork]) -> Redraw:
@@ -121,7 +137,7 @@ def _trials(artwork: Artwork) -> list[tuple[str, Redrawing]]:
         thinnest, boldest = _weight_range(artwork)
         trials += [("stroke", Redrawing(weight)) for weight in (thinnest, boldest / 2, boldest)]
     if inner := artwork.anatomy.inner:
-        scales = 0.75, inner.most_scale**0.5, inner.most_scale
+        scales = _LEAST_PART_SCALE, 0.8, inner.most_scale**0.5, inner.most_scale
         trials += [("parts", Redrawing(inner_scale_xy=(scale, scale))) for scale in scales]
     if _may_hollow(artwork):
         trials.append(("hollow", Redrawing(hollow=0.025)))

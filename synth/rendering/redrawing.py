@@ -23,7 +23,7 @@ class Redrawing:
     weight: float = 0
     """How far each edge of a stroke moves outwards."""
     bends: np.ndarray | None = None
-    """float32 (rows, columns, 2): smooth shifts, as shares of the width and the height."""
+    """(rows, columns, 2): smooth shifts, as shares of the width and the height."""
     inner_scale_xy: tuple[float, float] | None = None
     """How the parts inside a frame are resized. None leaves them as they are."""
     inner_shift_xy: tuple[float, float] = (0, 0)
@@ -118,7 +118,7 @@ def _bent(pixels: np.ndarray, bends: np.ndarray) -> np.ndarray:
     height, width = pixels.shape[:2]
     left, top = math.ceil(reach_x * width), math.ceil(reach_y * height)
     size_wh = width + 2 * left, height + 2 * top
-    coarse = bends * np.float32([width, height]) - np.float32([left, top])
+    coarse = (bends * (width, height) - (left, top)).astype(np.float32)
     shifts = cv2.resize(coarse, size_wh)
     shifts += _positions(1 << max(size_wh).bit_length())[: size_wh[1], : size_wh[0]]
     return cv2.remap(pixels, shifts, None, cv2.INTER_LINEAR)
