@@ -12,7 +12,7 @@ from decal.data.dataset import Annotation, Sample
 from decal.imaging.boxes import box_iou
 from decal.imaging.images import open_image
 from synth import generate_dataset, load_dataset, preview_recipe
-from train import Detector, browse, evaluate_detector, mine_false_alarms
+from train import Detector, browse, evaluate_detector
 from train.evaluation.advice import advise
 from train.evaluation.analysis import Analysis
 
@@ -83,13 +83,3 @@ def test_a_preview_shows_the_images_to_come_and_writes_nothing():
     (sample,) = generate_dataset(limit=1, size=160, recipe="plain").samples
 
     assert np.abs(sheet[2:-2, 2:-2] - open_image(sample.path)).mean() < 10
-
-
-def test_mined_alarms_serve_as_decoys_backgrounds_and_negatives(detector):
-    scene_with(draw_mark(), (320, 240), 120, (50, 60))[0].save("lookalike.png")
-    mined = mine_false_alarms("lookalike.png", detector, threshold=0.5)
-    (negative,) = load_dataset(mined).samples
-    assert negative.path.exists()
-    assert not negative.annotations
-    dataset = generate_dataset(backgrounds=mined / "backgrounds", decoys=mined / "decoys", limit=2)
-    assert len(dataset) == 2
