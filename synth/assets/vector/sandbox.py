@@ -86,10 +86,11 @@ def _serve() -> None:
     """Answer calls until the parent closes the pipe or dies."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not get into the replies.
-    while sys.stdin.buffer.peek(1):
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
         reply: tuple[Any, BaseException | None]
         try:
-            seconds, function, arguments = pickle.load(sys.stdin.buffer)
+            seconds, function, arguments = pickle.load(requests)
             _limit_cpu_time(seconds)
             reply = function(*arguments), None
         except Exception as error:

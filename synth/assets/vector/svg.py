@@ -28,6 +28,16 @@ _PIXELS_PER_UNIT = {
     "cm": 96 / 2.54,
     "mm": 96 / 25.4,
 }
+_DAMAGE = (
+    ParseError,
+    ValueError,
+    LookupError,
+    ArithmeticError,
+    OSError,
+    EOFError,
+    zlib.error,
+    Image.DecompressionBombError,
+)
 _MORPHOLOGY_SIDE = 640
 """`feMorphology` takes time in proportion to the cube of the picture's side."""
 
@@ -42,7 +52,7 @@ def draw_svg(path: Path, side: int) -> Drawing:
             side = min(side, _MORPHOLOGY_SIDE)
         page = rasterise(root, side)
         rgba = zoom_if_small(page, lambda window: _redraw(root, page, window))
-    except (ParseError, ValueError, LookupError, OSError, EOFError, zlib.error) as error:
+    except _DAMAGE as error:
         reason = getattr(error, "strerror", None) or brief(error)
         raise DecalError(f"Cannot read '{path}' as SVG: {reason}.") from None
     return Drawing(rgba, warnings=tuple(dict.fromkeys(document.warnings)))
