@@ -121,6 +121,9 @@ def check_values(values: Mapping[str, Any], keys: Iterable[str]) -> None:
             if not math.isfinite(number):
                 raise DecalError(f"{key} must be finite.")
     check_choice("INPUT.FORMAT", values["INPUT.FORMAT"], ("RGB", "BGR"))
+    for key in keys:
+        if key.endswith(".IOU_LABELS") and not {0, 1} <= set(_numbers(values[key])):
+            raise DecalError(f"{key} needs a 0 and a 1, for the background and the objects.")
 
     band = values["DECAL.SIZE_BAND"]
     if "DECAL.SIZE_BAND" in keys and not (

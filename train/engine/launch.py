@@ -99,8 +99,8 @@ def _prepare(
     sources = settings.sources
     inputs = [path for path in (*sources.data, sources.val, settings.weights) if path is not None]
     if settings.resume:
-        folder = model_folder.find_unfinished(settings.out)
-        stack.enter_context(run_folder(folder, "finetune", resume=True))
+        unfinished = model_folder.find_unfinished(settings.out)
+        folder = stack.enter_context(run_folder(unfinished, "finetune", resume=True))
         trainer, splits = prepare_resumed_run(settings, folder, process, started)
     elif settings.out is not None:
         folder = stack.enter_context(run_folder(settings.out, "finetune", inputs))

@@ -97,6 +97,9 @@ class Trainer(TrainerBase):
                     self.after_step()
                     self.iter += 1
             finally:
+                # If the wrapper outlived the process group, freeing it would wait for Gloo's
+                # threads while holding the GIL, which they may need.
+                self._forward = self.model
                 self.after_train()
 
     def run_step(self) -> None:

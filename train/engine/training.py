@@ -44,7 +44,7 @@ def finetune_detector(
     require_detectron2()
     settings = Settings.from_options(data=data, val=val, out=out, **options)
     if settings.resume:
-        settings.out = find_unfinished(out)
+        find_unfinished(out)  # Refuse at once, before torch has been imported.
     elif out is not None and (Path(out).expanduser() / CHECKPOINT).exists():
         raise DecalError(f"'{out}' holds an unfinished run. Add --resume, or give another --out.")
 

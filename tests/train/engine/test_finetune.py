@@ -130,6 +130,7 @@ def test_a_run_by_minutes_uses_them_and_ends_within_them(small_data, monkeypatch
         ({"settings": {"SOLVER.BASE_LR": 0}}, "would learn nothing"),
         ({"settings": {"MODEL.RPN.IN_FEATURES": ["p9"]}}, "IN_FEATURES gives a model that"),
         ({"settings": {"MODEL.ROI_HEADS.NAME": "StandardROIHeads"}}, "NAME gives a model that"),
+        ({"settings": {"DECAL.STRIDES": [4, 8, 16]}}, "STRIDES gives a model.*nothing uses"),
         ({"anchors": "900x900 2000x2000"}, "anchors fit too few"),
     ],
 )

@@ -15,6 +15,7 @@ from decal.utils.errors import DecalError, brief
 from train.config.key_usage import ENGINE_KEYS, WatchedConfig, refuse_unused
 from train.data.loader import stream_mosaics, to_inputs
 from train.modeling.network import TorchNetwork, build_network
+from train.modeling.tracing import trace_graphs
 
 
 def build_checked(cfg: CfgNode, keys: Collection[str]) -> nn.Module:
@@ -27,19 +28,28 @@ def build_checked(cfg: CfgNode, keys: Collection[str]) -> nn.Module:
 
 
 def try_out(cfg: CfgNode, model: nn.Module, keys: Collection[str]) -> None:
-    """If the `keys` of `--set` change the model, train a copy on one batch and predict with it."""
+    """If the `keys` of `--set` change the model, do with a copy all that the run will do."""
     if ENGINE_KEYS.issuperset(keys):
         return
-    trial = copy.deepcopy(model).train()
+    cfg, trial = cfg.clone(), copy.deepcopy(model).cpu().train()
+    cfg.MODEL.DEVICE = "cpu"
     mosaics = stream_mosaics(cfg, cfg.DATASETS.TRAIN, "trial")
     first, second = next(mosaics), next(mosaics)
-    with _blaming(keys), EventStorage(), torch.no_grad():
+    with _blaming(keys), EventStorage():
         losses = trial([to_inputs(first, cfg), to_inputs(second, cfg)])
-        if not sum(losses.values()).isfinite():
+        total = torch.stack(list(losses.values())).sum()
+        if not total.isfinite():
             raise ValueError("its loss is not finite")
-        found = TorchNetwork(cfg, trial.eval())(first.pixels)
+        total.backward()
+        for name, weight in trial.named_parameters():
+            if weight.requires_grad and weight.grad is None:
+                raise ValueError(f"nothing uses {name}")
+
+        network = TorchNetwork(cfg, trial.eval())
+        found = network(first.pixels)
         if found.masks is not None:
             found.masks(np.arange(len(found.scores)))
+        trace_graphs(network)
 
 
 @contextmanager
