@@ -90,7 +90,7 @@ def read_print_tiff(file: BinaryIO, most_pixels: int) -> Image.Image:
         if mode is None or page.axes not in ("YXS", "SYX") or page.bitspersample not in (8, 16, 32):
             raise ValueError("its colour mode isn't read. Save it as RGB")
         samples = _to_8_bits(np.moveaxis(page.asarray(), page.axes.index("S"), -1))
-        info = {"icc_profile": page.iccprofile}
+        profile = page.iccprofile
         orientation = page.tags.valueof(ExifTags.Base.Orientation, 1)
         extras = list(page.extrasamples)
     colour, alpha = samples[..., : len(mode)], None
@@ -100,7 +100,7 @@ def read_print_tiff(file: BinaryIO, most_pixels: int) -> Image.Image:
             straight = colour * (np.float32(255) / np.maximum(alpha, 1))[..., None]
             colour = straight.clip(0, 255).round().astype(np.uint8)
     image = Image.frombytes(mode, samples.shape[1::-1], colour.tobytes())
-    image.info = info
+    image.info["icc_profile"] = profile
     image = _to_srgb(image, alpha=False)
     image.info = {}
     if alpha is not None:
