@@ -36,16 +36,13 @@ def package_folder(name: str) -> Path:
     return Path(spec.submodule_search_locations[0])
 
 
-def find_files(
-    root: Path, suffixes: Collection[str] | None = None, skip: str | None = None
-) -> list[Path]:
+def find_files(root: Path, suffixes: Collection[str] | None = None) -> list[Path]:
     """The files below `root` in a fixed order, less hidden ones and operating systems' litter.
 
     Args:
         root: A folder, or a file, which is then the only one found.
         suffixes: Those to find, in lower case with their dots. None finds every file, and also
             each folder that can't be read, so that the caller can account for all.
-        skip: A subfolder that holds a file of this name is passed over.
     """
     if not root.is_dir():
         return [root]
@@ -58,7 +55,7 @@ def find_files(
 
     for folder, subfolders, names in os.walk(root, onerror=unreadable, followlinks=True):
         real = os.path.realpath(folder)
-        if real in seen or (seen and skip in names):
+        if real in seen:
             subfolders.clear()
             continue
         seen.add(real)
@@ -104,11 +101,6 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
-        raise DecalError(f"'{folder}' already holds files. Give a new or empty folder as --out.")
 
 
 def next_folder(parent: Path, prefix: str = "") -> Path:

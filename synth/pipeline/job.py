@@ -120,24 +120,18 @@ def make_job(
 
     # Artwork is kept no larger than a frame can show it.
     long_side = max(64, math.ceil(1.3 * settings.objects.size[1] * max(size_wh)))
-    classes = load_templates(
-        template_paths[0] if len(template_paths) == 1 else template_paths, long_side, cutout
-    )
+    classes = load_templates(template_paths, long_side, cutout)
     for name in settings.classes:
         check_choice("class in the recipe", name, classes)
-    rivals = [
-        artwork
-        for path in decoy_paths
-        for variants in load_templates(path, long_side, cutout).values()
-        for artwork in variants
-    ]
+    decoy_classes = load_templates(decoy_paths, long_side, cutout) if decoy_paths else {}
+    own_decoys = [artwork for variants in decoy_classes.values() for artwork in variants]
     if bundled:
         say(f"Using the bundled {' and '.join(bundled)}, as none were given.")
 
     sources = [path for photo in photos for path in (photo.path, photo.mask) if path]
     for path in template_paths + decoy_paths:
         sources += find_files(path, {".jpg", ".png"})
-    job = Job(classes, photos, rivals, settings, size_wh, int(seed), sources)
+    job = Job(classes, photos, own_decoys, settings, size_wh, int(seed), sources)
     planner = job.planner()
     if photos:
         planner.backgrounds.photo(Rng(), 0, size_wh)

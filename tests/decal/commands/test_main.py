@@ -7,46 +7,31 @@ import sys
 from pathlib import Path
 
 import pytest
+from commands import decal
 from support import REPOSITORY, assert_refused, draw_mark, read_json, run
 
-from decal.commands.main import COMMANDS, main
+from decal.commands.main import COMMANDS
 
 OWN = "WHOSE = 'mine'\n"
 
 
-@pytest.fixture
-def decal(monkeypatch, capsys):
-    """Runs a command line in this process, and returns its status and all that it printed."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["decal", *map(str, arguments)])
-        try:
-            main()
-            status = 0
-        except SystemExit as stop:
-            status = stop.code
-        return status, "".join(capsys.readouterr())
-
-    return call
-
-
 @pytest.mark.parametrize("name", COMMANDS)
-def test_each_subcommand_is_listed_and_has_its_help(decal, name):
+def test_each_subcommand_is_listed_and_has_its_help(name):
     assert f"\n  {name} " in decal("--help")[1]
     status, text = decal(name, "--help")
     assert status == 0 and text.startswith(f"usage: decal {name} ")
 
 
-def test_a_mistyped_subcommand_or_option_gets_a_hint(decal):
+def test_a_mistyped_subcommand_or_option_gets_a_hint():
     assert decal("genrate") == (2, "error: Unknown command 'genrate'. Did you mean 'generate'?\n")
     assert "Did you mean '--limit'" in decal("generate", "--limt", 3)[1]
 
 
-def test_help_shows_the_functions_defaults(decal):
+def test_help_shows_the_functions_defaults():
     assert "how many images (default: 2000)" in decal("generate", "--help")[1]
 
 
-def test_repeated_options_merge_or_are_refused(decal, inputs):
+def test_repeated_options_merge_or_are_refused(inputs):
     draw_mark(wedge=True).save("wedge.png")
     line = ["generate", "--backgrounds", "photos", "--size", 96, "--limit", 2]
     assert decal(*line, "--templates", "templates", "--templates", "wedge.png")[0] == 0
