@@ -20,6 +20,7 @@ from decal.utils.errors import DecalError
 
 DESCRIPTION = "Made with Decal"
 RESULT_FILES = ("review.json", "predictions.json")
+_MOST_UNCHECKED_PIXELS = 4_000_000
 _TABLE, _METRICS = "detections.csv", "metrics.json"
 
 
@@ -178,6 +179,8 @@ def _check_mask_fits(record: dict[str, Any], sample: Sample) -> None:
     height, width = map(int, shape["size"])
     if (width, height) != size_wh and min(size_wh) > 0:
         raise ValueError("its mask is {}x{}, but its image {}x{}".format(width, height, *size_wh))
+    if width * height > _MOST_UNCHECKED_PIXELS and not sample.path.is_file():
+        raise ValueError(f"the image of its mask, '{sample.path}', is missing")
 
 
 def read_annotation(record: dict[str, Any], class_index: int) -> Annotation:

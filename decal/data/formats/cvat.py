@@ -20,6 +20,7 @@ from decal.data.shapes import (
     warn_of_left_out,
 )
 from decal.data.splits import Part, split_name, split_named_in
+from decal.imaging.images import image_size_wh
 
 SUFFIXES = (".xml",)
 _Frame = tuple[str, tuple[int, int], list[tuple[str, Element]]]
@@ -87,6 +88,8 @@ def _read(file: Path, listed: list[str], frames: list[_Frame], split: str | None
                 if shape.tag not in ("box", "polygon", "ellipse", "mask"):
                     left_out[str(shape.tag)] += 1
                     continue
+                if shape.tag == "mask":
+                    _check_mask_fits(shape, image_size_wh(image) if image.is_file() else size_wh)
                 annotation = _annotation(shape, class_index(names, label))
                 # Grouped outlines of one class are parts of one object, as in CVAT's COCO export.
                 group = int(shape.get("group_id") or 0) if annotation.polygons else 0
@@ -96,6 +99,12 @@ def _read(file: Path, listed: list[str], frames: list[_Frame], split: str | None
         samples.append(Sample(image, size_wh, list(objects.values())))
     warn_of_left_out(file, left_out)
     return Dataset(file, names, samples)
+
+
+def _check_mask_fits(shape: Element, image_wh: tuple[int, int]) -> None:
+    mask_wh = _size_wh(shape.get("width"), shape.get("height"))
+    if mask_wh[0] > image_wh[0] + 1 or mask_wh[1] > image_wh[1] + 1:  # CVAT's may pass by one.
+        raise ValueError("a mask is {}x{}, but its image {}x{}".format(*mask_wh, *image_wh))
 
 
 def _annotation(shape: Element, index: int) -> Annotation:

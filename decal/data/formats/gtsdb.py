@@ -44,8 +44,8 @@ def _read(path: Path) -> Dataset:
         with blaming(where):
             # Spreadsheets save it with quotes, with other separators, and with empty columns.
             separator = next((mark for mark in ";\t" if mark in line), ",")
-            fields = (field.strip('" ') for field in line.strip(separator).split(separator))
-            image, *numbers = fields
+            fields = (field.strip('" ') for field in line.split(separator))
+            image, *numbers = filter(None, fields)
             if len(numbers) != 5:
                 raise ValueError("expected image.ppm;left;top;right;bottom;class")
             left, top, right, bottom, index = (round(float(number)) for number in numbers)

@@ -122,6 +122,10 @@ def _add_split(config: Config, key: str, value: Any, base: str) -> None:
     places = {entry: _place(config.file, entry, base) for entry in entries}
     found = [place for place in places.values() if place]
     missing = [entry for entry, place in places.items() if not place]
+    if any(place.resolve() in config.file.resolve().parent.parents for place in found):
+        if is_usual:  # Such as `/`, which would take in the whole disk.
+            raise ValueError(f"its {key} is a folder above the data set, not one of images")
+        return
     if not is_usual and not all(p.is_dir() or p.suffix.lower() == ".txt" for p in found):
         return
     if len(set(found)) < len(found):  # Two foreign paths end alike, and only one is here.

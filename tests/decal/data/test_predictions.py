@@ -96,3 +96,11 @@ def test_pages_times_and_judgements_are_written_and_read_back():
         (s.path, s.page, s.time) for s in samples
     ]
     assert dataset.samples[0].annotations[0].review == "rejected"
+
+
+def test_choosing_classes_does_not_undo_a_review():
+    labels = coco("a.jpg", "a.jpg", score=0.9) | {"info": {"predictions": True, "threshold": 0.5}}
+    labels["categories"].append({"id": 2, "name": "other"})
+    labels["annotations"][0] |= {"category_id": 2, "review": "accepted"}
+    root = write_set(photos("a.jpg") | {"review.json": labels})
+    assert scores(convert_dataset(root, "coco", "labels", classes="acme")) == []

@@ -50,6 +50,7 @@ HOSTILE = {
     "a file's entity": ("a.xml", '<!DOCTYPE annotation [<!ENTITY e SYSTEM "a.jpg">]>' + voc("&e;")),
     "deep XML": ("a.xml", "<annotation>" + "<a>" * 100_000),
     "deep YAML": ("data.yaml", "names: " + "[" * 100_000),
+    "a split above the set": ("data.yaml", "train: ../../\nnames: [a]"),
     "nested names": ("data.yaml", "train: .\nnames: [[a]]"),
     "a mapping for a split": ("data.yaml", "train: {a: b}\nnames: [a]"),
     "a list for a path": ("data.yaml", "path: [a]\ntrain: .\nnames: [a]"),
