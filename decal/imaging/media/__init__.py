@@ -1,5 +1,6 @@
 """One stream of frames from images, PDFs and videos. A new kind of input is a new `Media`."""
 
+import os
 from pathlib import Path
 
 from decal.imaging.media.frames import Media, NotMediaError
@@ -29,6 +30,10 @@ def open_media(source: Path | bytes) -> Media:
     """
     suffix = source.suffix.lower() if isinstance(source, Path) else ""
     name = f"'{source}'" if isinstance(source, Path) else "the given data"
+    if isinstance(source, Path) and not (os.path.isfile(source) and os.access(source, os.R_OK)):  # noqa: PTH113
+        is_lost = not os.path.exists(source)  # noqa: PTH110
+        reason = "it leads nowhere" if is_lost else "it is no file, or permission is denied"
+        raise DecalError(f"Cannot read {name}: {reason}.")
     if suffix in _UNREAD_SUFFIXES:
         raise DecalError(f"Cannot read {name}: save a {suffix} photo as JPEG or TIFF first.")
     errors: list[DecalError] = []
