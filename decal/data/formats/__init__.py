@@ -9,6 +9,7 @@ from decal.data.class_names import merge_names, select_names
 from decal.data.dataset import Dataset, Sample
 from decal.data.formats import coco, cvat, gtsdb, label_studio, labelme, svhn, voc, yolo
 from decal.data.formats.listing import Listing
+from decal.data.mined import without_deleted_cuttings
 from decal.data.paths import root_of
 from decal.data.splits import USUAL_SPLITS, Part, choose_parts
 from decal.utils.console import plural, warn
@@ -63,6 +64,7 @@ def load_dataset(
         clean(dataset, {name: part.path for name, part in read})
         if len(chosen) == len(parts) and path.is_dir():
             warn_of_unlabelled(dataset)
+        dataset = without_deleted_cuttings(dataset)
     return dataset.renumbered(select_names(dataset.names, classes))
 
 
