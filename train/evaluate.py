@@ -1,4 +1,4 @@
-"""Score a model on labelled images: AP and AP50, for boxes and masks."""
+"""Score a model on labelled images: AP25, AP50 and AP, for boxes and masks."""
 
 import train
 from decal.utils.command import Command, add_model_options, add_selection_options

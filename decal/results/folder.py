@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
-from decal.data.dataset import Dataset, Sample
-from decal.data.formats import coco
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, next_folder
 from decal.utils.manifest import finished_record, read_state
@@ -51,20 +48,3 @@ def search_folder(
                     output = held(folder)
                     break
         yield output or held(next_folder(_home(model), "predict-") if out is None else out)
-
-
-@contextmanager
-def result_folder(
-    out: PathLike | None, model: Path, prefix: str, inputs: list[Path]
-) -> Iterator[Output]:
-    """Hold `out` for an evaluation, or else a new folder with `prefix` inside the model's."""
-    folder = next_folder(_home(model), prefix) if out is None else out
-    names = [PREDICTIONS, METRICS, REPORT]
-    with output_folder(folder, "evaluate", inputs, reads=[model], names=names) as output:
-        yield output
-
-
-def write_predictions(output: Output, names: list[str], samples: list[Sample]) -> None:
-    """Write `samples`, whose annotations are detections of the classes `names`, as COCO."""
-    located = [replace(sample, path=sample.path.absolute()) for sample in samples]
-    output.write(PREDICTIONS, coco.encode(Dataset(output.root, names, located, predicted=True)))

@@ -1,72 +1,26 @@
-"""`evaluate_detector`: score a model on labelled images."""
+"""`evaluate_detector`: score a model on labelled images, and write the results."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any
+from contextlib import AbstractContextManager
+from dataclasses import replace
 
-import numpy as np
-
-from decal.data.dataset import Annotation, Dataset, Sample
-from decal.data.formats import check_images, load_dataset
-from decal.imaging.images import open_image
-from decal.inference.box_fusion import group_boxes
+from decal.data.class_names import select_names
+from decal.data.dataset import Dataset
+from decal.data.formats import check_images, coco, load_dataset
 from decal.inference.detector import Detector
-from decal.results.folder import METRICS, REPORT, result_folder, write_predictions
-from decal.utils.console import progress, say, say_table
-from decal.utils.errors import DecalError
-from decal.utils.files import PathLike
+from decal.results.folder import METRICS, PREDICTIONS, REPORT
+from decal.utils.files import PathLike, next_folder
+from decal.utils.outputs import Output, output_folder
 from train.evaluation.advice import advise
-from train.evaluation.analysis import Analysis
-from train.evaluation.metrics import Scores, average_precision, first_hits
-from train.evaluation.object_stats import measure
-from train.evaluation.report import render_report
+from train.evaluation.next_steps import Request
+from train.evaluation.report.page import render_report
+from train.evaluation.result import Evaluation
+from train.evaluation.summary import say_summary
+from train.evaluation.tally import Tally
+from train.evaluation.truth import choose_truth, refuse_unfit
 
-_LOWEST_SCORE = 0.01
-_METRICS = ("AP25", "AP50", "AP")
-_ANY = "any class"
-_PROPOSAL_COUNTS = (10, 100, 300)
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """In a notebook it shows the report."""
-
-    boxes: Scores
-    masks: Scores | None
-    """None unless both the labels and the model have masks."""
-    proposal_recall: dict[int, float]
-    """The share of objects that each image's best 10, 100 and 300 proposals cover, at IoU 0.5."""
-    synthetic: bool
-    names: list[str]
-    truth: list[Sample]
-    found: list[list[Annotation]]
-    """Each image's detections, down to a score of 0.01."""
-    analysis: Analysis
-    advice: list[str]
-    folder: Path
-
-    def to_json(self) -> dict[str, Any]:
-        analysis = self.analysis
-        return {
-            "synthetic": self.synthetic,
-            "boxes": asdict(self.boxes),
-            "masks": self.masks and asdict(self.masks),
-            "proposal_recall": self.proposal_recall,
-            "threshold": analysis.threshold,
-            "precision": analysis.precision,
-            "recall": analysis.recall,
-            "best_f1": analysis.best_f1(),
-            "recall_by_size": analysis.recall_by_size(),
-            "advice": self.advice,
-        }
-
-    def __repr__(self) -> str:
-        return f"Evaluation({'synthetic ' * self.synthetic}box AP50 {self.boxes.ap50:.1f})"
-
-    def _repr_html_(self) -> str:
-        return render_report(self)
+__all__ = ["Evaluation", "evaluate_detector"]
 
 
 def evaluate_detector(
@@ -79,106 +33,61 @@ def evaluate_detector(
     classes: str | Sequence[str] | None = None,
     device: str = "auto",
 ) -> Evaluation:
-    """Print AP and AP50, and write `report.html`, `metrics.json` and `predictions.json`.
+    """Print AP25, AP50 and AP, and write `report.html`, `metrics.json` and `predictions.json`.
 
-    Classes are matched by name. The options are those of `python -m train.evaluate`.
+    Args:
+        dataset: Fully labelled images, in any format. Classes are matched by name.
+        model: A model's folder or ONNX file, by default the newest in `runs/`.
+        out: The folder to write, by default a new one in the model's.
+        any_class: Score finding the objects, whatever their class.
+        split: The split to score, where there are splits. By default `val`.
+        classes: Score only these, given as a list or with commas between.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+
+    Example:
+        `evaluate_detector("labelled_photos", "runs/001").boxes.ap25`
     """
-    dataset = load_dataset(dataset, split, usual="val", classes=classes)
+    dataset = load_dataset(dataset, split, usual="val")
+    refuse_unfit(dataset)
+    chosen = select_names(dataset.names, classes) if classes else []
     check_images(dataset)
     detector = Detector.load(model, device)
-    any_class = any_class or detector.info.any_class
-    dataset = _in_the_models_classes(dataset, detector.names, any_class)
-    truth, names, with_masks = dataset.samples, dataset.names, dataset.has_masks
+    truth = choose_truth(dataset, detector.names, chosen, any_class or detector.info.any_class)
+    request = Request(dataset.path, detector.folder, dataset.samples[0].split, chosen, any_class)
 
-    with result_folder(out, detector.folder, "evaluate-", [s.path for s in truth]) as results:
-        predicted, ranks = [], []
-        traits: dict[int, dict[str, float]] = {}
-        for sample in progress(truth, unit="image"):
-            image = open_image(sample.path)
-            search = detector.search(image, masks_from=_LOWEST_SCORE if with_masks else None)
-            detections = search.detections(_LOWEST_SCORE)
-            if (proposals := search.proposals()) is not None:
-                ranks += first_hits(sample.annotations, proposals.boxes_xyxy)
-            with_masks = detections.box_masks is not None
-            predicted.append(replace(sample, annotations=detections.to_annotations()))
-            traits |= {id(label): measure(image, label.box_xyxy) for label in sample.annotations}
-        write_predictions(results, detector.names, predicted)
-        found = [sample.annotations for sample in predicted]
-        if any_class:
-            found = [_as_one_class(image) for image in found]
-        analysis = Analysis(truth, found, detector.threshold)
-        evaluation = Evaluation(
-            average_precision(truth, found, names),
-            average_precision(truth, found, names, masks=True) if with_masks else None,
-            {count: float(np.less(ranks, count).mean()) for count in _PROPOSAL_COUNTS if ranks},
-            dataset.synthetic,
-            names,
-            truth,
-            found,
-            analysis,
-            advise(analysis, names, traits, detector.info.traits),
-            results.root,
+    with _results_folder(out, dataset, detector) as output:
+        tally = Tally(detector, truth)
+        images = (replace(sample, path=sample.path.absolute()) for sample in truth.samples)
+        info = {"synthetic": False, "predictions": True, "threshold": detector.threshold}
+        output.write(
+            PREDICTIONS, coco.encode_records(detector.names, images, tally.records(), info)
         )
-        results.write(METRICS, json.dumps(evaluation.to_json(), indent=2).encode())
-        results.write(REPORT, render_report(evaluation).encode(errors="replace"))
-    _print(evaluation)
+        evaluation = Evaluation(
+            boxes=tally.boxes.scores(),
+            masks=tally.masks.scores() if tally.masks else None,
+            proposal_recall=tally.proposal_recall(),
+            synthetic=dataset.synthetic,
+            names=truth.names,
+            analysis=tally.analysis,
+            advice=advise(tally.analysis, truth.names, detector.info.traits),
+            request=request,
+            folder=output.root,
+        )
+        evaluation = replace(evaluation, report=render_report(evaluation))
+        output.write(REPORT, evaluation.report.encode(errors="replace"))
+        output.write(METRICS, json.dumps(evaluation.to_json(), indent=2))
+    say_summary(evaluation)
     return evaluation
 
 
-def _as_one_class(found: list[Annotation]) -> list[Annotation]:
-    """Guesses at one object's class become one detection, as sure as they are together."""
-    boxes, scores = (
-        np.reshape([a.box_xyxy for a in found], (-1, 4)),
-        np.array([a.score for a in found]),
-    )
-    leaders = group_boxes(boxes, scores, np.zeros(len(found)))
-    return [
-        replace(found[row], class_index=0, score=min(1, float(scores[leaders == row].sum())))
-        for row in np.unique(leaders)
-    ]
-
-
-def _in_the_models_classes(dataset: Dataset, names: list[str], any_class: bool) -> Dataset:
-    present = dataset.labelled_names
-    if not present:
-        raise DecalError(f"'{dataset.path}' has no labelled objects to score against.")
-    if any_class:
-        renamed = Dataset(
-            dataset.path, [_ANY] * len(dataset.names), dataset.samples, dataset.synthetic
-        )
-        return renamed.renumbered([_ANY])
-    unknown = ", ".join(sorted(present - set(names))[:20])
-    if present.isdisjoint(names):
-        raise DecalError(
-            f"The model knows {', '.join(names[:20])}, but the data set has {unknown}. "
-            "Classes are matched by name; --any-class ignores them."
-        )
-    if unknown:
-        say(f"Not scored, as the model has no such class: {unknown}.")
-    return dataset.renumbered(names)
-
-
-def _print(evaluation: Evaluation) -> None:
-    kinds = {"box": evaluation.boxes} | ({"mask": evaluation.masks} if evaluation.masks else {})
-    label, analysis = "synthetic " * evaluation.synthetic, evaluation.analysis
-    say_table(
-        ["class", *(f"{label}{kind} {metric}" for kind in kinds for metric in _METRICS)],
-        (
-            [
-                name,
-                *(f"{value:.1f}" for one in kinds.values() for value in one.of_class(name) or ()),
-            ]
-            for name in evaluation.boxes.per_class
-        ),
-    )
-    for kind, scores in kinds.items():
-        say(f"{label}{kind} AP {scores.ap:.1f}, AP50 {scores.ap50:.1f}, AP25 {scores.ap25:.1f}")
-    say(
-        f"{label}precision {analysis.precision:.2f} and recall {analysis.recall:.2f} "
-        f"at the threshold of {analysis.threshold}"
-    )
-    if recalls := [f"{share:.3f} at {n}" for n, share in evaluation.proposal_recall.items()]:
-        say(f"{label}recall of the proposals, at IoU 0.5: {', '.join(recalls)}")
-    if evaluation.synthetic:
-        say("These scores are synthetic: they show that training works, not how it does on photos.")
-    say(f"{len(evaluation.truth)} images. Open '{evaluation.folder / REPORT}'.")
+def _results_folder(
+    out: PathLike | None, dataset: Dataset, detector: Detector
+) -> AbstractContextManager[Output]:
+    """Hold `out`, which must lie apart from the labels and their images."""
+    model = detector.folder
+    if out is None:
+        out = next_folder(model if model.is_dir() else model.parent, "evaluate-")
+    images = [sample.path for sample in dataset.samples]
+    inputs = [dataset.path, *{path.parent for path in images}]
+    names = [PREDICTIONS, METRICS, REPORT]
+    return output_folder(out, "evaluate", inputs, reads=[*images, model], names=names)

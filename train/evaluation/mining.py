@@ -160,6 +160,8 @@ def _save_photo(output: Output, stem: str, found: Detections, threshold: float) 
     for rank, box in enumerate(boxes):
         alone, region = cleared.copy(), _region(box, 0.2)
         alone[region] = found.image[region]
+        for other in found.boxes_xyxy[~_share_place(box, found.boxes_xyxy)]:
+            alone[_region(other, 0)] = cleared[_region(other, 0)]
         output.write(f"{CUTTINGS}/{stem}-{rank}.png", encode_png(_faded(alone[region])))
         patch = window_around(alone, box.tolist(), 1.6)[0]
         patch = resize(patch, scaled_size_wh(patch, _PATCH_SIDE / max(patch.shape[:2])))
@@ -173,10 +175,14 @@ def _distinct(boxes_xyxy: np.ndarray) -> list[np.ndarray]:
     """The first few boxes, less each that shares its place with an earlier one."""
     kept: list[np.ndarray] = []
     for box in boxes_xyxy:
-        shares = (max(share_inside(box, other), share_inside(other, box)) for other in kept)
-        if len(kept) < _PER_PHOTO and max(shares, default=0) < _SAME_PLACE:
+        if len(kept) < _PER_PHOTO and not _share_place(box, np.reshape(kept, (-1, 4))).any():
             kept.append(box)
     return kept
+
+
+def _share_place(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Boolean (others,): which of them are detections of the same thing as `box`."""
+    return np.maximum(share_inside(box, others), share_inside(others, box)) >= _SAME_PLACE
 
 
 def _region(box: np.ndarray, margin: float) -> tuple[slice, slice]:

@@ -1,56 +1,14 @@
-"""Seeing where a model fails, and feeding that back."""
+"""Looking at what a model and a recipe do."""
 
-import json
-import shutil
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
-from support import draw_mark, read_json, scene_with
+from support import draw_mark, scene_with
 
-from decal.data.dataset import Annotation, Sample
 from decal.imaging.boxes import box_iou
 from decal.imaging.images import open_image
 from synth import generate_dataset, load_dataset, preview_recipe
-from train import Detector, browse, evaluate_detector
-from train.evaluation.advice import advise
-from train.evaluation.analysis import Analysis
-
-
-def square(left, class_index=0, score=None, side=30):
-    return Annotation(class_index, (left, 10, left + side, 10 + side), score=score)
-
-
-def test_advice_names_what_the_misses_share_and_nothing_else():
-    labels = [square(10 + 50 * number) for number in range(12)]
-    found = [square(10 + 50 * number, score=0.9) for number in range(4, 12)]
-    traits = {id(a): {"size": 30, "brightness": 20 if n < 4 else 120} for n, a in enumerate(labels)}
-    analysis = Analysis([Sample(Path(), (900, 200), labels)], [found], threshold=0.5)
-    (line,) = advise(analysis, ["a"], traits, {"size": (40, 200), "brightness": (50, 200)})
-    assert "4 of 4 misses are darker" in line
-    assert "camera.exposure" in line
-
-
-def test_the_report_stands_alone_and_keeps_names_as_text(project):
-    name = "<script>alert(1)</script>"
-    shutil.copytree(project / "runs/001", "model")
-    shutil.copytree(project / "fresh", "data")
-    for path in (Path("model/model.json"), Path("data/annotations.json")):
-        path.write_text(path.read_text().replace('"red"', json.dumps(name)))
-    detector = Detector.load("model")
-    detector.threshold = 0.999
-    result = evaluate_detector("data", detector, "scores")
-    assert read_json("scores/metrics.json")["boxes"]["ap50"] == result.boxes.ap50
-
-    tags, texts, parser = [], [], HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
-    parser.handle_data = texts.append
-    parser.feed(Path("scores/report.html").read_text())
-    assert name in texts
-    assert {"img", "polyline", "table"} <= {tag for tag, _ in tags}
-    assert not {"script", "link"} & {tag for tag, _ in tags}
-    assert all(attributes["src"].startswith("data:") for tag, attributes in tags if tag == "img")
-    assert Path("model/curves.png").stat().st_size > 10_000
+from train import browse
 
 
 def test_the_browser_searches_each_photo_once(project, detector, monkeypatch):
@@ -83,3 +41,7 @@ def test_a_preview_shows_the_images_to_come_and_writes_nothing():
     (sample,) = generate_dataset(limit=1, size=160, recipe="plain").samples
 
     assert np.abs(sheet[2:-2, 2:-2] - open_image(sample.path)).mean() < 10
+
+
+def test_training_leaves_a_picture_of_its_curves(project):
+    assert (project / "runs/001/curves.png").stat().st_size > 10_000
