@@ -112,7 +112,7 @@ class Analysis:
         rows = []
         for one, overlap, column in zip(found, overlaps, matches.tolist(), strict=True):
             if column == UNMATCHED:
-                beneath = np.flatnonzero((overlap >= FOUND_IOU) & ~crowds)
+                beneath = np.flatnonzero((overlap >= FOUND_IOU) & ~crowds).tolist()
                 outcome = _explain(one, [targets[k] for k in beneath])
             elif column in targets:
                 target = targets[column]

@@ -54,9 +54,9 @@ def mask_overlaps(
     """
     by_box = box_overlaps(found, labels)
     overlaps = (by_box >= FOUND_IOU).astype(float)
-    rows = np.flatnonzero(by_box.any(1))
+    rows = np.flatnonzero(by_box.any(1)).tolist()
     columns = [column for column, label in enumerate(labels) if label.polygons]
-    if len(rows) and columns:
+    if rows and columns:
         overlaps[np.ix_(rows, columns)] = rle.iou(
             [polygons_to_rle(found[row].polygons, size_wh) for row in rows],
             [polygons_to_rle(labels[column].polygons, size_wh) for column in columns],
