@@ -60,7 +60,7 @@ def generate_dataset(
         size: The frame in pixels: `(width, height)`, "WxH", or a width for a 4:3 frame.
         recipe: A preset's name, a TOML file, a dictionary or a `Recipe`.
         decoys: Artwork to show unlabelled, as one path or several.
-        cutout: What to remove from opaque artwork: "auto", "white" or "none".
+        cutout: What to remove from opaque artwork: "auto", "ground", "white" or "none".
         workers: How many local processes to use. None means one for each core.
         cluster: The address of a Dask scheduler whose workers share the folders.
 

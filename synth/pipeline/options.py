@@ -43,7 +43,7 @@ class Options:
     )
     cutout: str = option(
         "auto",
-        "for opaque artwork: auto removes a flat ground, white all white, none nothing",
+        "what to remove from opaque artwork: auto, ground (any flat one), white or none",
         metavar="HOW",
     )
     workers: int | None = option(None, "processes (default: one a core)", metavar="N", type=int)

@@ -9,19 +9,13 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from commands import decal
 from nbclient import NotebookClient
 from support import REPOSITORY, WITHOUT_TORCH, assert_refused, read_json, run
 
-MODULES = [
-    "synth.generate",
-    "synth.glyphs",
-    "train.finetune",
-    "train.predict",
-    "train.evaluate",
-    "synth.convert",
-    "train.mine",
-    "train.export",
-]
+from decal.commands.main import COMMANDS
+
+MODULES = [module for module, _ in COMMANDS.values()]
 
 
 def python(code):
@@ -38,22 +32,25 @@ def test_help_loads_nothing_heavy(module):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["synth.generate", "--limt", "3"], "Did you mean '--limit'"),
-        (["synth.generate", "--limit", "0"], "from 1 to"),
-        (["synth.generate", "--size", "big"], "WIDTHxHEIGHT"),
-        (["synth.generate", "--templates", "logo_templates"], "does not exist"),
-        (["synth.generate", "--backgrounds", "nowhere"], "'nowhere' does not exist"),
-        (["synth.generate", "--recipe", "logo"], "Did you mean 'logos'"),
-        (["train.finetune", "--minutes", "-1"], "--minutes"),
-        (["train.predict", "nowhere.jpg"], "does not exist"),
-        (["train.evaluate", "."], "no COCO"),
+        (["generate", "--limt", "3"], "Did you mean '--limit'"),
+        (["generate", "--limit", "0"], "from 1 to"),
+        (["generate", "--size", "big"], "WIDTHxHEIGHT"),
+        (["generate", "--templates", "logo_templates"], "does not exist"),
+        (["generate", "--backgrounds", "nowhere"], "'nowhere' does not exist"),
+        (["generate", "--recipe", "logo"], "Did you mean 'logos'"),
+        (["finetune", "--minutes", "-1"], "--minutes"),
+        (["predict", "nowhere.jpg"], "does not exist"),
+        (["evaluate", "."], "no COCO"),
     ],
 )
 def test_bad_input_gets_one_line(arguments, words):
-    assert_refused(run(*arguments), words)
+    status, text = decal(*arguments)
+    (line,) = text.splitlines()
+    assert status != 0 and words in line
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_without_torch_synth_works_and_train_says_what_is_missing():
     assert python(WITHOUT_TORCH + "import synth; synth.generate_dataset(limit=2)").returncode == 0
     assert_refused(
@@ -63,6 +60,7 @@ def test_without_torch_synth_works_and_train_says_what_is_missing():
     )
 
 
+@pytest.mark.slow
 def test_a_wheel_brings_its_marks_recipes_and_configs():
     build = [
         sys.executable,
@@ -86,9 +84,11 @@ def test_a_wheel_brings_its_marks_recipes_and_configs():
 def test_make_says_how_to_get_conda():
     for name in ("Makefile", "environment.yml", "pyproject.toml"):
         shutil.copy(REPOSITORY / name, name)
+    Path("bin").mkdir()
+    Path("bin/grep").symlink_to(shutil.which("grep"))
     result = subprocess.run(
         [shutil.which("make"), "setup"],
-        env={"PATH": "/nonexistent"},
+        env={"PATH": "bin"},
         capture_output=True,
         text=True,
     )

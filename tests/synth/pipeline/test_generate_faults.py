@@ -69,6 +69,7 @@ def test_a_failed_write_leaves_no_half_file(unbroken):
     assert visible_files("generated") == unbroken
 
 
+@pytest.mark.slow
 def test_a_larger_limit_extends_and_a_deleted_image_returns(inputs):
     generate_dataset(**inputs, limit=45)
     written = Path("generated/images/000000.jpg").stat().st_mtime_ns
