@@ -10,6 +10,7 @@ from detectron2.config import CfgNode
 from decal.utils.console import say
 from decal.utils.errors import DecalError, hint
 from train.config.detectron import device_defaults, light_config, merge, output_names
+from train.config.device import cpu_has_bfloat16
 from train.config.overrides import check_values, flatten
 from train.config.settings import MASK_RCNN, Settings
 
@@ -52,6 +53,8 @@ def configure_run(cfg: CfgNode, device: str, cores: int, overrides: Mapping[str,
     """
     cfg.MODEL.DEVICE = device
     merge(cfg, device_defaults(cfg, device))
+    if device == "cpu":
+        cfg.SOLVER.AMP.ENABLED = cpu_has_bfloat16()
     can_fork = sys.platform == "linux"
     cfg.DATALOADER.NUM_WORKERS = min(cfg.DATALOADER.NUM_WORKERS, cores - 1) if can_fork else 0
     merge(cfg, overrides)

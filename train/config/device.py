@@ -45,6 +45,14 @@ def count_gpus() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
+def cpu_has_bfloat16() -> bool:
+    """Whether the CPU multiplies bfloat16 natively. Emulating it is slower than float32."""
+    import torch
+
+    is_supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # It has no public name.
+    return is_supported is not None and is_supported()
+
+
 def _unusable_card() -> str:
     """Why PyTorch sees no GPU although the driver lists one, with the remedy. Otherwise empty."""
     import torch

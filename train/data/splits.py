@@ -60,7 +60,8 @@ def load_splits(sources: Sources) -> Splits:
         train[largest], held_out = _hold_out(train[largest])
         val = Dataset(sets[largest].path, names, held_out, sets[largest].synthetic)
     else:
-        val = _labelled(load_dataset(sources.val, usual="val")).renumbered(names)
+        given = load_dataset(sources.val, usual="val", split_option="--val")
+        val = _labelled(given).renumbered(names)
         check_images(val)
         if not val.labelled_names:
             raise DecalError(f"'{val.path}' has no object of a class that is trained on.")

@@ -55,3 +55,13 @@ def test_the_devices_settings_belong_to_the_run(zoo, cpu_batch, monkeypatch):
     assert settings() == (cpu_batch, 0, True)
     configure_run(cfg, "cuda", 4, {"DATALOADER.NUM_WORKERS": "0", "SOLVER.IMS_PER_BATCH": "6"})
     assert settings() == (6, 0, False)
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+def test_a_cpu_trains_in_bfloat16_only_where_that_is_native(is_native, monkeypatch):
+    monkeypatch.setattr("train.config.derive.cpu_has_bfloat16", lambda: is_native)
+    cfg = light_config("cuda")
+    configure_run(cfg, "cpu", 2, {})
+    assert is_native == cfg.SOLVER.AMP.ENABLED
+    configure_run(cfg, "cpu", 2, {"SOLVER.AMP.ENABLED": "false"})
+    assert not cfg.SOLVER.AMP.ENABLED

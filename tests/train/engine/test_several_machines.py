@@ -76,7 +76,7 @@ def test_torchrun_has_one_writer_and_resumes_within_its_minutes(small_data):
     assert stopped.step >= 20
 
     process = start("--resume", "--minutes", (stopped.spent + 14) / 60)
-    assert process.wait() == 0, process.stderr.read()
+    assert process.wait(timeout=300) == 0, process.stderr.read()
     steps = [json.loads(line)["iteration"] for line in log.read_text().splitlines()]
     assert len(steps) == len(set(steps))
     assert max(steps) >= stopped.step
