@@ -60,7 +60,8 @@ def load_splits(sources: Sources) -> Splits:
         train[largest], held_out = _hold_out(train[largest])
         val = Dataset(sets[largest].path, names, held_out, sets[largest].synthetic)
     else:
-        given = load_dataset(sources.val, usual="val", split_option="--val")
+        remedy = "--val (give that split's own folder or file)"
+        given = load_dataset(sources.val, usual="val", split_option=remedy)
         val = _labelled(given).renumbered(names)
         check_images(val)
         if not val.labelled_names:
