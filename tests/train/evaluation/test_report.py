@@ -74,6 +74,8 @@ def test_on_a_phone_it_leads_from_the_weakest_class_to_a_remedy(evaluation):
         page.locator("nav").get_by_role("link", name="Classes").click()
         page.locator("table.classes").get_by_role("link", name=NAMES[1]).click()
         opened = page.locator("details[open]")
+        nav = page.locator("nav").bounding_box()
+        assert opened.locator("summary").bounding_box()["y"] >= nav["y"] + nav["height"]
         assert opened.locator("h3").inner_text() == "Right finds in a loose box: 1"
         label, detection = (opened.locator(f"rect.{kind}") for kind in ("label", "detection"))
         assert label.bounding_box()["width"] > 1.3 * detection.bounding_box()["width"]
