@@ -22,9 +22,17 @@ def contrast(first: np.ndarray, second: np.ndarray) -> float:
     return max(abs(brightness), max(map(abs, difference)) / 2.5) / 255
 
 
-def colour_against(rng: Rng, other: np.ndarray, least: float) -> np.ndarray:
-    """A random RGB colour, 0-255, whose `contrast` with `other` is `least` or more."""
+def colour_against(
+    rng: Rng, other: np.ndarray, least: float, by_brightness: bool = False
+) -> np.ndarray:
+    """A random RGB colour, 0-255, whose `contrast` with `other` is `least` or more.
+
+    With `by_brightness` the colour is a grey, for pictures that will lose their hues.
+    """
     for _ in range(20):
-        if contrast(colour := rng.colour(), other) >= least:
+        colour = rng.colour()
+        if by_brightness:
+            colour = np.full(3, colour @ LUMA)
+        if contrast(colour, other) >= least:
             return colour
     return np.full(3, 0.0 if other @ LUMA > 128 else 255.0)

@@ -3,7 +3,6 @@
 import math
 import re
 import string
-import zlib
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cache, cached_property
@@ -140,8 +139,10 @@ class Decoys:
                 return mark
 
     def _study(self, target: Artwork) -> tuple[Rivals, Targets, int]:
-        """What draws the target's rivals, its own shape, and a seed that depends on it alone."""
-        return Rivals(target), Targets([target]), zlib.crc32(target.pixels.tobytes())
+        """What draws the target's rivals, its own shape, and its place among the targets."""
+        # Not a hash of its pixels: the same artwork, saved otherwise, must get the same rivals.
+        known = self._target_artworks
+        return Rivals(target), Targets([target]), known.index(target) if target in known else -1
 
     def _invent_rival(self, target: Artwork, number: int) -> Artwork:
         rivals, shape, key = self._studies(target)

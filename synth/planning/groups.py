@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from decal.imaging.boxes import Box, box_size, intersection
+from decal.imaging.images import LUMA
 from decal.utils.rng import Rng
 from synth.planning.class_rules import Rules
 from synth.planning.colours import colour_against, contrast, painted_colour
 from synth.planning.decoys import Decoys
 from synth.planning.layout import caption, centred, cover, hull, part_of
 from synth.planning.material import choose_finish, sample_material, with_finish
-from synth.planning.panels import sample_gloss, sample_grille, sample_panel
+from synth.planning.panels import sample_panel, special_ground
 from synth.planning.placement import Placer
 from synth.planning.warp import sample_warp
 from synth.recipe import Geometry, Recipe
@@ -38,10 +39,14 @@ class GroupSampler:
         recipe: The chance of each effect.
         decoys: The source of captions, and of things in front.
         backdrop: The frame's background.
+        is_grey: Whether the frame will lose its colours, so that only brightness shows a mark.
         rng: The source of the choices that hold for the whole frame.
     """
 
-    def __init__(self, recipe: Recipe, decoys: Decoys, backdrop: Backdrop, rng: Rng) -> None:
+    def __init__(
+        self, recipe: Recipe, decoys: Decoys, backdrop: Backdrop, is_grey: bool, rng: Rng
+    ) -> None:
+        self._is_grey = is_grey
         self._recipe = recipe
         self._decoys = decoys
         self._backdrop = backdrop
@@ -104,22 +109,16 @@ class GroupSampler:
         finish = None
         if not printed:
             finish = choose_finish(rng, recipe.materials, artwork, size, rules.recolour > 0)
+        backing = rng.branch()
         panelled = rng.happens(surface.panel * (0.5 if printed or artwork.is_plate else 1))
-        ground = rng.colour() if panelled else self._placer.colour_under_last()
-        bands, backing = None, rng.branch()
-        # Metal badges mostly sit on grilles and paintwork.
-        odds = 0 if printed else 6 if finish == "chrome" else 1
-        if rng.happens(odds * surface.grille):
-            bands, ground = sample_grille(backing, warp, size), backing.colour() * 0.15
-        elif rng.happens(odds * surface.gloss):
-            bands, ground = sample_gloss(backing, warp, size), backing.colour()
-            ground = ground * backing.uniform(0.4, 1)
-        elif finish == "neon":
-            panelled, ground = True, backing.colour() * 0.25
-        elif finish in ("relief", "tone_on_tone") and not panelled:
-            panelled, ground = True, backing.colour()
+        ground, bands = rng.colour() if panelled else self._placer.colour_under_last(), None
+        if not printed and (special := special_ground(backing, surface, finish, warp, size)):
+            panelled, (ground, bands) = True, special
+        seen = ground
+        if bands:
+            seen = ground + (bands.colour - ground) * bands.profile.mean() / 255
 
-        material = sample_material(rng, recipe, artwork, rules.recolour, ground, size)
+        material = sample_material(rng, recipe, artwork, rules.recolour, seen, size)
         if printed:
             material = Material(material.colours)
         if any(piece.redrawing and piece.redrawing.weight for piece in pieces):
@@ -130,13 +129,16 @@ class GroupSampler:
             material = with_finish(backing, material, finish, artwork, ground, size)
         ink, least = painted_colour(artwork, material.colours), recipe.objects.min_contrast
         shows_itself = artwork.is_plate or finish in ("chrome", "relief", "tone_on_tone")
-        if not shows_itself and contrast(ink, ground) < least:
-            panelled, ground = True, colour_against(backing, ink, max(0.25, least))
+        if self._is_grey:
+            ink, seen = np.full(3, ink @ LUMA), np.full(3, seen @ LUMA)
+        if not shows_itself and contrast(ink, seen) < least:
+            panelled, bands = True, None
+            ground = colour_against(backing, ink, max(0.25, least), by_brightness=self._is_grey)
 
         if rng.happens(surface.caption) and not artwork.is_plate:
             words = self._decoys.caption(rng)
             pieces = [*pieces, caption(rng, words, hull(pieces), artwork.mean_colour)]
-        if not (panelled or bands):
+        if not panelled:
             return Group(pieces, warp, material)
         panel = sample_panel(backing, warp, hull(pieces), ground, printed, bands)
         return Group(pieces, warp, material, panel)

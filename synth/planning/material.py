@@ -93,6 +93,7 @@ def sample_material(
         emboss=some(surface.emboss, 0.6, 0.8 + 0.015 * size),
         shadow=shadow,
         shadow_blur=shadow_blur if shadow else 0,
+        shadow_opacity=rng.uniform(0.4, 0.9),
         light_angle=rng.within(math.pi),
         blur=some(surface.edges, 0.4, 0.7 + 0.012 * size),
         hard_edge=rng.happens(surface.edges / 8),

@@ -9,6 +9,7 @@ from decal.imaging.boxes import Box
 from decal.utils.rng import Rng
 from synth.planning.colours import colour_against
 from synth.planning.decoys import plate_outline
+from synth.recipe import Surface
 from synth.rendering.scene import Bands, Panel
 from synth.rendering.warp import Warp
 
@@ -50,13 +51,40 @@ def sample_panel(
     )
 
 
+def special_ground(
+    rng: Rng, surface: Surface, finish: str | None, warp: Warp, size: float
+) -> tuple[np.ndarray, Bands | None] | None:
+    """A grille, glossy paint, or the plain ground that a material needs. Mostly None.
+
+    Args:
+        rng: The source of the choices.
+        surface: The chances of a grille and of gloss.
+        finish: The mark's material, if it is not flat ink.
+        warp: The mark's plane, with which bands are level.
+        size: About how many pixels the mark is across.
+
+    Returns:
+        The panel's RGB, 0-255, and its bands.
+    """
+    if finish in ("relief", "tone_on_tone"):
+        return rng.colour(), None
+    if finish == "neon":
+        return rng.colour() * 0.25, None
+    odds = 6 if finish == "chrome" else 1  # Metal badges mostly sit on grilles and paintwork.
+    if rng.happens(odds * surface.grille):
+        return rng.colour() * 0.15, _sample_grille(rng, warp, size)
+    if rng.happens(odds * surface.gloss):
+        return rng.colour() * rng.uniform(0.4, 1), _sample_gloss(rng, warp, size)
+    return None
+
+
 def _roll(warp: Warp) -> float:
     """The angle of the plane's horizontal lines in the frame, in radians."""
     (x, y), (x2, y2) = warp.project([(0, 0), (0.1, 0)])
     return math.atan2(y2 - y, x2 - x)
 
 
-def sample_grille(rng: Rng, warp: Warp, size: float) -> Bands:
+def _sample_grille(rng: Rng, warp: Warp, size: float) -> Bands:
     """Bars or a mesh behind a mark that is `size` pixels across, level with its `warp`."""
     profile = np.zeros(16, np.uint8)
     profile[: rng.randint(2, 7)] = rng.randint(50, 220)
@@ -67,7 +95,7 @@ def sample_grille(rng: Rng, warp: Warp, size: float) -> Bands:
     return Bands(profile, period, angles, np.full(3, rng.uniform(120, 240)))
 
 
-def sample_gloss(rng: Rng, warp: Warp, size: float) -> Bands:
+def _sample_gloss(rng: Rng, warp: Warp, size: float) -> Bands:
     """Reflections in the paint behind a mark that is `size` pixels across."""
     levels = np.array([[rng.random() ** 2 * 190 for _ in range(9)]], np.uint8)
     profile = cv2.resize(levels, (96, 1))[0]

@@ -54,8 +54,10 @@ class Planner:
         """The scene of image number `index`, ready for `render`."""
         objects = self.recipe.objects
         backdrop = self.backgrounds.sample(Rng(self._seed, index, "backdrop"), index, self.size_wh)
+        rng, may_be_grey = Rng(self._seed, index, "camera"), not self._rules.colour_matters
+        camera = sample_camera(rng, self.recipe.camera, backdrop.is_page, may_be_grey)
         rng = Rng(self._seed, index, "scene")
-        sampler = GroupSampler(self.recipe, self._decoys, backdrop, rng)
+        sampler = GroupSampler(self.recipe, self._decoys, backdrop, camera.saturation == 0, rng)
         count = 0 if rng.happens(objects.empty) else rng.randint(*objects.count)
         decoy_count = rng.randint(*self.recipe.decoys.count)
         if backdrop.is_page:
@@ -79,8 +81,6 @@ class Planner:
                     groups.append(group)
                     occluders += sampler.sample_occluders(rng, group, rules)
 
-        rng, may_be_grey = Rng(self._seed, index, "camera"), not self._rules.colour_matters
-        camera = sample_camera(rng, self.recipe.camera, backdrop.is_page, may_be_grey)
         return Scene(backdrop, groups[::-1] + occluders, camera)
 
     def _mark(self, rng: Rng, index: int, slot: int) -> Piece:

@@ -28,6 +28,7 @@ class Material:
     emboss: float = 0
     shadow: float = 0
     shadow_blur: float = 0
+    shadow_opacity: float = 0.65
     light_angle: float = 0
     blur: float = 0
     hard_edge: bool = False
@@ -51,15 +52,15 @@ class Material:
             The layer to paste, and the mark's own alpha (height, width) for its label. That has
             no shadow, glow or outline, and no gaps where threads or wear break the ink.
         """
-        rng, size_wh = Rng(self.seed), (layer.shape[1], len(layer))
+        size_wh = layer.shape[1], len(layer)
         if self.weight:
             layer = _reweighted(layer, self.weight, is_plate)
         if self.colours is not UNCHANGED:
             layer = _repainted(layer, self.colours)
         if self.shading:
-            layer = apply_gain(layer, smooth_gain(rng, size_wh, self.shading))
+            layer = apply_gain(layer, smooth_gain(Rng(self.seed), size_wh, self.shading))
         if self.grain:
-            layer = apply_gain(layer, texture_gain(rng, size_wh, self.grain))
+            layer = apply_gain(layer, texture_gain(Rng(self.seed + 1), size_wh, self.grain))
         if self.hard_edge:
             layer = cv2.cvtColor(layer, cv2.COLOR_mRGBA2RGBA)
             layer[..., 3] = np.where(layer[..., 3] >= 128, 255, 0)
@@ -75,7 +76,7 @@ class Material:
         if self.shadow:
             cast = shifted(alpha, light[0] * self.shadow, light[1] * self.shadow)
             cast = cv2.GaussianBlur(cast, (0, 0), self.shadow_blur)
-            layer = _on_top(layer, inked(cast, np.zeros(3), rng.uniform(0.4, 0.9)))
+            layer = _on_top(layer, inked(cast, np.zeros(3), self.shadow_opacity))
         if self.blur:
             layer = cv2.GaussianBlur(layer, (0, 0), self.blur)
         return layer, alpha

@@ -5,6 +5,7 @@ import pytest
 from symbols import framed_dots, planner_for, triangle
 
 from decal.imaging.boxes import box_iou, centres_xy, long_side
+from decal.imaging.images import LUMA
 from synth import load_recipe
 from synth.assets.artwork import Artwork
 from synth.planning.class_rules import ClassRules
@@ -100,3 +101,15 @@ def test_distant_objects_are_small_unless_they_have_lookalikes():
         sides[piece.class_index].append(long_side(group.warp.bounds(piece.rect)))
     assert 12 <= min(sides[0]) < max(sides[0]) <= 36
     assert min(sides[1] + sides[2]) >= 32
+
+
+def test_a_mark_stands_out_in_a_grey_photo_by_its_brightness():
+    settings = {
+        "objects": {"min_contrast": 0.1},
+        "colour": {"recolour": 1e-9},
+        "camera": {"monochrome": 1},
+        "surface": {"panel": 1},
+    }
+    planner = planner_for([triangle(colour=(255, 0, 0))], base="plain", **settings)
+    grounds = [group.panel.colour @ LUMA for group in groups_of(planner, 60)]
+    assert np.abs(np.array(grounds) - 255 * LUMA[0]).min() > 25
