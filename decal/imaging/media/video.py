@@ -132,7 +132,7 @@ class Video(Media):
             try:
                 pictures = stream.codec_context.decode(packet)
             except av.FFmpegError:
-                faults.append(shown)
+                faults.append(shown + 1 / self.fps)
                 continue
             for picture in pictures:
                 if picture.pts is not None:

@@ -1,5 +1,6 @@
 """One frame of a video. It stays in the decoder's own format until its RGB pixels are asked for."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -9,7 +10,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from decal.imaging.drawing import Stroke, blend
 from decal.imaging.images import resize
@@ -18,6 +19,16 @@ from decal.imaging.media.frames import Frame
 _PLAIN_FORMATS = ("yuv420p", "yuvj420p")
 _HDR_CURVES = (16, 18)  # PQ and HLG, as H.273 numbers them.
 _BT709 = 1
+
+
+class _Converter(threading.local):
+    """One for each thread, and not for each frame: its tables for HDR take seconds to build."""
+
+    def __init__(self) -> None:
+        self.to_rgb = VideoReformatter()
+
+
+_converter = _Converter()
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,8 @@ class VideoFrame(Frame):
         """RGB uint8 (height, width, 3), upright and with square pixels."""
         hdr = self.picture.color_trc in _HDR_CURVES
         tones = {"dst_color_trc": _BT709, "dst_color_primaries": _BT709} if hdr else {}
-        rgb = self.picture.to_ndarray(format="rgb24", threads=1, **tones)
+        converted = _converter.to_rgb.reformat(self.picture, format="rgb24", threads=1, **tones)
+        rgb = converted.to_ndarray()
         if self.picture.interlaced_frame:  # Blend the two fields, or moving edges are combed.
             rgb = cv2.GaussianBlur(rgb, (1, 3), 0)
         return np.ascontiguousarray(self.geometry.upright(resize(rgb, self.geometry.stretched_wh)))

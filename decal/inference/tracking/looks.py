@@ -1,12 +1,13 @@
 """Where to search a video's frame: all of it, or only round tracks and where it has changed."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from decal.imaging.boxes import box_area, box_iou, long_side, share_inside
+from decal.imaging.boxes import box_area, box_iou, box_size, long_side, share_inside
 from decal.imaging.media.frames import Frame
 from decal.inference.box_fusion import Band, group_boxes
 from decal.inference.detections import Detections
@@ -19,6 +20,8 @@ SearchFunction = Callable[[np.ndarray, float | None], Detections]
 _FULL_SEARCH_SECONDS = 1.0
 _MOST_COST = 0.6
 """Windows that would cost more than this share of a full search are replaced by one."""
+_MOST_CHANGED_PIXELS = 700_000
+"""Where more has changed, the frame is searched reduced. Small new marks wait for a full search."""
 _WINDOW_COST = 200**2
 """What a window costs whatever its size, in searched pixels."""
 _CONTEXT = 40
@@ -85,15 +88,26 @@ class Looker:
             Window(_padded(box * max(size_wh), 2 * _CONTEXT / finest, size_wh), finest)
             for box in changed_boxes(reference, view, self._motion)
         ]
+        if _cost(windows) > _MOST_CHANGED_PIXELS:
+            coarse = finest
+            while math.prod(size_wh) * coarse**2 > _MOST_CHANGED_PIXELS:
+                coarse /= _STEP
+            windows = [Window(np.array([0, 0, *size_wh]), coarse)]
         for box in tracked:
             scale = finest
             while long_side(box) * scale > 1.75 * self._band[1]:
                 scale /= _STEP
             window = _padded(box, _CONTEXT / scale + 0.1 * long_side(box), size_wh)
-            if not any(_covers(other, window, box) for other in windows):
+            if not any(self._covers(other, window, box) for other in windows):
                 windows.append(Window(window, scale, box))
-        cost = sum(box_area(one.box) * one.finest**2 + _WINDOW_COST for one in windows)
-        return windows if cost < _MOST_COST * size_wh[0] * size_wh[1] * finest**2 else None
+        return windows if _cost(windows) < _MOST_COST * math.prod(size_wh) * finest**2 else None
+
+    def _covers(self, window: Window, wanted: np.ndarray, box: np.ndarray) -> bool:
+        """Whether a window already serves the tracked `box`, which wants the window `wanted`."""
+        if window.around is not None:
+            return bool(box_iou(window.around, box) > 0.6)
+        is_large_enough = box_size(box) * window.finest > 2 * self._band[0]
+        return bool(is_large_enough and share_inside(wanted, window.box) > 0.95)
 
     def _search_window(self, frame: Frame, window: Window) -> Detections:
         left, top, right, bottom = window.box.tolist()
@@ -136,11 +150,9 @@ def _padded(box: np.ndarray, margin: float, size_wh: tuple[int, int]) -> np.ndar
     return padded.round().clip(0, size_wh * 2).astype(int)
 
 
-def _covers(window: Window, wanted: np.ndarray, box: np.ndarray) -> bool:
-    """Whether a window already serves the tracked `box`, which wants the window `wanted`."""
-    if window.around is not None:
-        return bool(box_iou(window.around, box) > 0.6)
-    return bool(share_inside(wanted, window.box) > 0.95)
+def _cost(windows: list[Window]) -> float:
+    """In searched pixels, at the finest scales."""
+    return sum(float(box_area(one.box)) * one.finest**2 + _WINDOW_COST for one in windows)
 
 
 def _joined(frame: Frame, parts: list[Detections]) -> Detections:

@@ -70,8 +70,8 @@ class Tracker:
         self._reported = 0
 
     def expected_boxes(self) -> list[np.ndarray]:
-        """Where the live tracks are in the newest frame."""
-        boxes = (track.latest.box for track in self._tracks)
+        """Where the tracks that are worth another look are in the newest frame."""
+        boxes = (track.latest.box for track in self._tracks if track.is_promising(self._threshold))
         return [self._clipped(box) for box in boxes if self._is_inside(box, 0.3)]
 
     def advance(self, time: float, end: float, view: View, camera: np.ndarray | None) -> None:

@@ -46,6 +46,11 @@ class Track:
         """The mean of the better half of its scores, so that blur or a turn doesn't sink it."""
         return float(np.mean(sorted(self.scores)[len(self.scores) // 2 :]))
 
+    def is_promising(self, threshold: float) -> bool:
+        """False for a faint track that its last two searches have missed."""
+        is_missed = len(self.scores) > 2 and self.scores[-1] == self.scores[-2] == 0
+        return not is_missed or max(self.scores) >= threshold
+
     def is_sure(self, threshold: float) -> bool:
         """Whether it has been sighted so well and so long that no later frame can matter."""
         long_enough = self.seen_until - self.start >= _LONE_SECONDS
