@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from decal.imaging.boxes import box_iou, centres_xy, share_inside, sides_wh
+from decal.imaging.boxes import box_iou, box_size, centres_xy, share_inside, sides_wh
 from decal.inference.detections import Detections
 from decal.inference.tracking.motion import View, follow_box, likeness, patch_of
 from decal.inference.tracking.tracks import Placement, Track
@@ -114,6 +114,7 @@ class Tracker:
             track.latest = moment.placed[track] = seen
             track.patch = self._patch(moment, seen.box)
             track.seen_until, track.lost_at = moment.end, None
+            track.size = float(box_size(seen.box) / box_size(self._frame_box))
             track.scores.append(seen.score)
             if seen.score >= self._threshold:
                 moment.sure.append(seen.box)

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-_SURE_SIGHTINGS = 3
+_SURE_SIGHTINGS = 5
 _ODDS_ALLOWED = 2.5
-"""Steady sightings may fall short of the threshold's odds by this factor."""
+"""Steady sightings of a large mark may fall short of the threshold's odds by this factor."""
+_SMALL_SIZE, _LARGE_SIZE = 0.08, 0.12
+"""A frame has so many small places that some steadily resemble a mark: those get no allowance."""
 _FLICKER_SECONDS, _LONE_SECONDS = 0.15, 0.5
 
 
@@ -32,6 +34,8 @@ class Track:
     start: float
     seen_until: float
     """The end of the frame in which it was last sighted."""
+    size: float = 0
+    """The side of its last sighting over the frame's, both as squares of the same area."""
     lost_at: float | None = None
     """Since when the picture in its box has not looked like `patch`."""
     end: float | None = None
@@ -43,8 +47,8 @@ class Track:
 
     @property
     def strength(self) -> float:
-        """The mean of the better half of its scores, so that blur or a turn doesn't sink it."""
-        return float(np.mean(sorted(self.scores)[len(self.scores) // 2 :]))
+        """The mean of the best three quarters of its scores, so that a blur doesn't sink it."""
+        return float(np.mean(sorted(self.scores)[len(self.scores) // 4 :]))
 
     def is_promising(self, threshold: float) -> bool:
         """False for a faint track that its last two searches have missed."""
@@ -63,6 +67,7 @@ class Track:
         if (self.end or self.seen_until) - self.start < min(shortest, video_seconds) - 1e-3:
             return False
         # The allowance grows from none for one sighting to all of it for five.
-        allowance = math.pow(_ODDS_ALLOWED, min(sightings - 1, 4) / 4)
+        most = np.interp(self.size, [_SMALL_SIZE, _LARGE_SIZE], [1, _ODDS_ALLOWED])
+        allowance = math.pow(most, min(sightings - 1, 4) / 4)
         needed = threshold / (threshold + (1 - threshold) * allowance)
         return self.strength >= needed or self.is_sure(threshold)

@@ -30,6 +30,13 @@ def test_sightings_under_the_threshold_count_towards_a_track():
     assert numbers([scoring(0.33)] * 12) == "." * 12
 
 
+def test_a_small_mark_must_reach_the_threshold():
+    def small(red):
+        return [scene(((red, 0, 0), (100, 100, 130, 130)), size=(480, 360))] * 10
+
+    assert (numbers(small(140)), numbers(small(190))) == ("." * 10, "1" * 10)
+
+
 def test_a_short_gap_is_bridged_and_a_long_one_is_not():
     frames = [MARKED] * 5 + [BLANK] * 3 + [MARKED] * 5 + [BLANK] * 9 + [MARKED] * 5
     assert numbers(frames) == "1" * 13 + "." * 9 + "2" * 5
