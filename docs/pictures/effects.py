@@ -49,11 +49,12 @@ _SUPPORT: dict[str, Settings] = {
     "distant": {"objects": {"size": 0.15}},
     "redraw": _PANEL,
     "chrome": {"surface": {"grille": 1}},
+    "surface": {"objects": {"min_contrast": 0}},
     "decoys": {"objects": {"size": 0.3}, "decoys": {"count": 3}},
 }
 """What an effect, or a section, needs in order to be seen."""
 _LINE_ART = {"neighbours", "lookalikes", "stroke", "proportions", "shape", "parts", "filled"}
-_SEEDS: dict[str, int] = {}
+_SEEDS = {"stroke": 1, "parts": 2, "grille": 5, "gloss": 7, "covered": 2}
 """A seed that shows the effect clearly, where the usual one doesn't."""
 
 

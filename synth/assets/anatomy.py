@@ -18,6 +18,7 @@ class InnerParts:
 
     mask: np.ndarray
     """uint8 (height, width) over the whole artwork: 255 on the parts and just around them."""
+    count: int
     box: Box
     """As shares of the artwork's width and height."""
     most_scale: float
@@ -93,4 +94,5 @@ def _inner_parts(design: np.ndarray, ground: np.ndarray) -> InnerParts | None:
     x, y, x2, y2 = (np.append(centre - half, centre + half) / np.tile(size_wh, 2)).tolist()
     around = cv2.dilate(mask, None, iterations=2) > cv2.dilate(rest, None)
     around = np.maximum(around.view(np.uint8), mask) * np.uint8(255)
-    return InnerParts(around, (x, y, x2, y2), next(filter(is_clear, _ENLARGEMENTS), 1.15), ground)
+    most_scale = next(filter(is_clear, _ENLARGEMENTS), 1.15)
+    return InnerParts(around, int(is_inner.sum()), (x, y, x2, y2), most_scale, ground)

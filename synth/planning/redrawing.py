@@ -15,7 +15,9 @@ from synth.rendering.scene import Piece
 
 _MOST_STRETCH = 1.35
 _MOST_BEND = 0.05
-_LEAST_PART_SCALE = 0.62
+_LEAST_PART_SCALE = 0.7
+_MOST_PART_WEIGHT = 0.011
+"""Inner parts spread no further than this, so that two dots never run into one."""
 _SOLID_SHARE = 0.4
 """Solid marks are reproduced exactly more often than line art, which anyone can draw anew."""
 
@@ -63,6 +65,8 @@ def redraw(rng: Rng, piece: Piece, chances: Redraw, boldness: float) -> Piece:
             redrawing = Redrawing(weight=thinnest + (boldest - thinnest) * boldness**1.3)
         if (inner := artwork.anatomy.inner) and rng.happens(chances.parts):
             redrawing = _with_other_parts(rng, redrawing, artwork, inner.most_scale)
+        elif inner and redrawing.weight > _MOST_PART_WEIGHT:
+            redrawing = replace(redrawing, inner_scale_xy=(1, 1), inner_weight=_MOST_PART_WEIGHT)
     if rng.happens(chances.hollow) and _may_hollow(artwork):
         redrawing = replace(redrawing, hollow=rng.uniform(0.012, 0.028))
     elif rng.happens(chances.filled) and _may_fill(artwork):
@@ -98,7 +102,10 @@ def _with_other_parts(
         redrawing,
         inner_scale_xy=(scale * rng.uniform(0.8, 1.1), scale),
         inner_shift_xy=(rng.within(0.035), rng.within(0.05)),
-        inner_weight=min(redrawing.weight / 2 + rng.uniform(thinnest, boldest / 3), 0.012),
+        inner_weight=min(
+            redrawing.weight / 2 + rng.uniform(thinnest, boldest / 3),
+            _MOST_PART_WEIGHT * min(scale, 1),
+        ),
     )
 
 
@@ -121,13 +128,20 @@ def safe_chances(chances: Redraw, artwork: Artwork, others: Sequence[Artwork]) -
 
     before, unsafe = distances(own), set()
     for name, trial in _trials(artwork):
-        if (distances(_thumbnail(trial.apply(artwork, *size_wh))) < 0.6 * before).any():
+        nearer = distances(_thumbnail(trial.apply(artwork, *size_wh))) < 0.6 * before
+        if name == "parts":  # Two dots stay two at any size.
+            nearer &= [_part_count(other) in (0, _part_count(artwork)) for other in others]
+        if nearer.any():
             unsafe.add(name)
     for other, distance in zip(others, before, strict=True):
         stretch = np.divide(*other.extent_wh) / np.divide(*artwork.extent_wh)
         if distance < 0.2 * own.std() and abs(math.log(stretch)) > 0.05:
             unsafe.add("proportions")
     return chances.model_copy(update=dict.fromkeys(unsafe, 0))
+
+
+def _part_count(artwork: Artwork) -> int:
+    return artwork.anatomy.inner.count if artwork.anatomy.inner else 0
 
 
 def _trials(artwork: Artwork) -> list[tuple[str, Redrawing]]:
@@ -137,7 +151,7 @@ def _trials(artwork: Artwork) -> list[tuple[str, Redrawing]]:
         thinnest, boldest = _weight_range(artwork)
         trials += [("stroke", Redrawing(weight)) for weight in (thinnest, boldest / 2, boldest)]
     if inner := artwork.anatomy.inner:
-        scales = _LEAST_PART_SCALE, 0.8, inner.most_scale**0.5, inner.most_scale
+        scales = np.geomspace(_LEAST_PART_SCALE, inner.most_scale, 6).tolist()
         trials += [("parts", Redrawing(inner_scale_xy=(scale, scale))) for scale in scales]
     if _may_hollow(artwork):
         trials.append(("hollow", Redrawing(hollow=0.025)))

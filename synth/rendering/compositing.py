@@ -54,7 +54,7 @@ def render(scene: Scene, settings: Objects) -> Frame:
                 continue
             over(image[region], inside)
             number = 0
-            solid = alpha >= 128
+            solid = _solid(alpha)
             if piece.class_index is not None:
                 objects.append((piece.class_index, np.count_nonzero(solid), region))
                 number = len(objects)
@@ -70,6 +70,14 @@ def render(scene: Scene, settings: Objects) -> Frame:
         least = max(_FEWEST_PIXELS, settings.min_visible * whole_area)
         _label(frame, owners[region] == number, region, class_index, least)
     return frame
+
+
+def _solid(alpha: np.ndarray) -> np.ndarray:
+    """A mark's pixels: those it half covers, or a quarter if its lines are under a pixel wide."""
+    solid = alpha >= 128
+    if 255 * np.count_nonzero(solid) < 0.6 * cv2.sumElems(alpha)[0]:
+        return alpha >= 64
+    return solid
 
 
 def _stamp(numbers: np.ndarray, mask: np.ndarray, number: int) -> None:

@@ -1,5 +1,6 @@
 """No effect turns one class into another, or hides what tells them apart."""
 
+import cv2
 import numpy as np
 import pytest
 from symbols import framed_dots, planner_for, triangle
@@ -113,3 +114,15 @@ def test_a_mark_stands_out_in_a_grey_photo_by_its_brightness():
     planner = planner_for([triangle(colour=(255, 0, 0))], base="plain", **settings)
     grounds = [group.panel.colour @ LUMA for group in groups_of(planner, 60)]
     assert np.abs(np.array(grounds) - 255 * LUMA[0]).min() > 25
+
+
+def test_two_dots_stay_two_however_they_are_redrawn():
+    redraw = {"stroke": 1, "parts": 0.5, "shape": 0.5}
+    planner = planner_for([framed_dots(2, radius=15), framed_dots(1)], base="plain", redraw=redraw)
+    pieces = [group.pieces[0] for group in groups_of(planner, 60)]
+    assert any(
+        p.redrawing.inner_scale_xy not in (None, (1, 1)) for p in pieces if not p.class_index
+    )
+    for piece in pieces:
+        ink = piece.redrawing.apply(piece.artwork, 100, 100)[..., 3] >= 128
+        assert cv2.connectedComponents(ink.view(np.uint8))[0] - 2 == 2 - piece.class_index

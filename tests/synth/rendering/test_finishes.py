@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from symbols import framed_dots, planner_for, triangle
 
+from synth.assets.artwork import Artwork
 from synth.recipe import Materials, Redraw
 from synth.rendering.compositing import render
 from synth.rendering.finishes import FINISHES, Finish
@@ -51,3 +52,30 @@ def test_labels_hold_what_an_effect_draws(section, key):
         (annotation,) = frame.annotations
         drawn = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
         assert annotation.box_xyxy == pytest.approx(drawn, abs=8 if section == "materials" else 2)
+
+
+ODD_ARTWORK = {
+    "one pixel": np.full((1, 1, 4), 255, np.uint8),
+    "hairline": np.full((1, 300, 4), 255, np.uint8),
+    "pole": np.full((300, 2, 4), 255, np.uint8),
+    "faint": np.full((40, 40, 4), 130, np.uint8),
+    "diagonal": np.dstack([np.eye(400, dtype=np.uint8) * 255] * 4),
+    "noise": np.random.default_rng(0).integers(0, 256, (50, 80, 4), np.uint8)
+    | np.uint8([0, 0, 0, 255]),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size_wh", [(48, 48), (400, 300)])
+def test_every_effect_copes_with_odd_artwork(size_wh):
+    planner = planner_for(
+        [Artwork(pixels) for pixels in ODD_ARTWORK.values()],
+        size_wh,
+        redraw=dict.fromkeys(Redraw.model_fields, 0.9),
+        materials=dict.fromkeys(Materials.model_fields, 1),
+        objects={"neighbours": 0.4, "covered": 0.5, "distant": 0.3, "size": [0.02, 0.6]},
+        decoys={"count": 2, "rivals": 0.5},
+    )
+    frames = [render(planner.plan(index), planner.recipe.objects) for index in range(25)]
+    assert any(frame.annotations for frame in frames)
+    assert all(frame.instances.max() == len(frame.annotations) for frame in frames)

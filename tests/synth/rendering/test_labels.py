@@ -91,6 +91,7 @@ def test_labels_follow_the_ink(geometry, lens, cut_off, seed):
     assert iou(frame.image[..., 0] >= 128, frame.instances > 0) > (0.94 if lens else 0.99)
 
 
+@pytest.mark.slow
 @given(st.sampled_from(PRESETS), geometries, fractions, st.integers(0, 999), st.integers(48, 300))
 def test_any_recipe_gives_the_same_sound_frame_twice(base, geometry, effects, seed, width):
     surface = dict.fromkeys(load_recipe().surface.model_dump(), effects)
@@ -109,6 +110,7 @@ def test_any_recipe_gives_the_same_sound_frame_twice(base, geometry, effects, se
         assert iou(polygons_to_mask(annotation.polygons, (width, 200)), mask) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:__array__")
 def test_pycocotools_reads_a_balanced_data_set_with_empty_and_cut_off_cases():
     generate_dataset(limit=80, size=320, workers=1)

@@ -1,8 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from symbols import framed_dots, triangle
+from symbols import framed_dots, planner_for, triangle
 
+from decal.imaging.boxes import sides_wh
+from synth.rendering.compositing import render
 from synth.rendering.redrawing import Redrawing
 
 
@@ -47,3 +49,15 @@ def test_bending_loses_no_part(seed):
     before, after = part_areas(ink(framed_dots(2))), part_areas(ink(framed_dots(2), bends=bends))
     assert after != before
     assert after == pytest.approx(before, rel=0.4)
+
+
+def test_lines_under_a_pixel_wide_are_labelled_whole():
+    flat = {"rotation": 0, "shear": 0}
+    planner = planner_for(
+        [framed_dots(stroke=4)], base="plain", objects={"size": 0.1}, geometry=flat
+    )
+    for index in range(6):
+        scene = planner.plan(index)
+        scene.backdrop.pixels[:] = 255
+        (annotation,) = render(scene, planner.recipe.objects).annotations
+        assert sides_wh(annotation.box_xyxy) == pytest.approx([32, 32], abs=2)
