@@ -6,7 +6,7 @@ from functools import cache
 from decal.imaging.boxes import Box
 from synth.assets.artwork import Artwork
 from synth.assets.lookalikes import Lookalike, Lookalikes
-from synth.planning.redrawing import safe_chances
+from synth.planning.appearance.redrawing import safe_chances
 from synth.recipe import Geometry, Recipe, Redraw
 
 _RELATED = 0.3

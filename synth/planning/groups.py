@@ -8,14 +8,14 @@ import numpy as np
 from decal.imaging.boxes import Box, box_size, intersection
 from decal.imaging.images import LUMA
 from decal.utils.rng import Rng
+from synth.planning.appearance.colours import colour_against, contrast, painted_colour
+from synth.planning.appearance.material import choose_finish, sample_material, with_finish
+from synth.planning.appearance.panels import sample_panel, special_ground
+from synth.planning.appearance.warp import sample_warp
 from synth.planning.class_rules import Rules
-from synth.planning.colours import colour_against, contrast, painted_colour
 from synth.planning.decoys import Decoys
 from synth.planning.layout import caption, centred, cover, hull, part_of
-from synth.planning.material import choose_finish, sample_material, with_finish
-from synth.planning.panels import sample_panel, special_ground
 from synth.planning.placement import Placer
-from synth.planning.warp import sample_warp
 from synth.recipe import Geometry, Recipe
 from synth.rendering.material import UNCHANGED, Material
 from synth.rendering.scene import Backdrop, Group, Piece

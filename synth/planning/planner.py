@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from decal.utils.rng import Rng, in_turn
 from synth.assets.artwork import Artwork
+from synth.planning.appearance.colours import contrast
+from synth.planning.appearance.redrawing import redraw
 from synth.planning.backgrounds import Backgrounds
 from synth.planning.camera import sample_camera
 from synth.planning.class_rules import ClassRules, Rules
-from synth.planning.colours import contrast
 from synth.planning.decoys import Decoys, scramble
 from synth.planning.groups import GroupSampler
 from synth.planning.layout import centred, pack, set_in_line
-from synth.planning.redrawing import redraw
 from synth.recipe import Recipe
 from synth.rendering.scene import Group, Piece, Scene
 

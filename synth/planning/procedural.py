@@ -12,7 +12,7 @@ from decal.imaging.textures import apply_gain, flat, smooth_gain, texture_gain
 from decal.utils.files import package_folder
 from decal.utils.rng import Rng
 from synth.assets.fonts import bundled_fonts, load_font, render_text
-from synth.planning.colours import colour_against
+from synth.planning.appearance.colours import colour_against
 from synth.planning.decoys import Decoys, plate_outline
 
 # The public-domain and CC0 photos in scikit-image's wheel.

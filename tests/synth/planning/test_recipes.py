@@ -9,7 +9,7 @@ from decal.utils.rng import Rng
 from synth import DecalError, Recipe, generate_dataset, load_recipe, make_glyph_templates
 from synth.assets.fonts import bundled_fonts
 from synth.pipeline.job import make_job
-from synth.planning.colours import painted_colour
+from synth.planning.appearance.colours import painted_colour
 from synth.planning.decoys import Decoys
 from synth.recipe import PRESETS
 

@@ -14,7 +14,7 @@ from decal.utils.rng import Rng
 from synth import generate_dataset, load_recipe
 from synth.assets.artwork import Artwork
 from synth.pipeline.job import Job
-from synth.planning.warp import sample_warp
+from synth.planning.appearance.warp import sample_warp
 from synth.recipe import PRESETS, Geometry
 from synth.rendering.compositing import render
 from synth.rendering.warp import Warp

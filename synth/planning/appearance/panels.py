@@ -7,7 +7,7 @@ import numpy as np
 
 from decal.imaging.boxes import Box
 from decal.utils.rng import Rng
-from synth.planning.colours import colour_against
+from synth.planning.appearance.colours import colour_against
 from synth.planning.decoys import plate_outline
 from synth.recipe import Surface
 from synth.rendering.scene import Bands, Panel

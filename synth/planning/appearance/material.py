@@ -8,7 +8,7 @@ import numpy as np
 from decal.imaging.images import LUMA
 from decal.utils.rng import Rng
 from synth.assets.artwork import Artwork
-from synth.planning.colours import colour_against, painted_colour
+from synth.planning.appearance.colours import colour_against, painted_colour
 from synth.recipe import Materials, Recipe
 from synth.rendering.finishes import Finish
 from synth.rendering.material import UNCHANGED, Material

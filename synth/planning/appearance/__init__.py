@@ -1,0 +1,1 @@
+"""Samples how one object looks: its drawing, pose, colours, material and ground."""
