@@ -15,9 +15,12 @@ from decal.inference.detector import Classes, Detector
 from decal.inference.model_folder import CONFIG, WEIGHTS
 from decal.inference.tracking import Tracking
 from decal.results import tables
+from decal.results.coco_file import write_coco
 from decal.results.exposure import Exposure
 from decal.results.folder import PREDICTIONS, search_folder
 from decal.results.naming import assign_stems, mirrored_files
+from decal.results.page.document import INDEX, write_page
+from decal.results.page.thumbnails import Fingerprint, KeyFrames, Thumbnails
 from decal.results.records import FileRecord, Status
 from decal.results.searching import FileSearch
 from decal.results.tables import Findings
@@ -27,22 +30,26 @@ from decal.utils.errors import DecalError, check_number
 from decal.utils.files import PathLike, existing
 from decal.utils.manifest import digest_of
 
-WRITERS: tuple[type[Writer], ...] = (Pictures, DrawnVideo, Exposure, Crops, Copies)
+WRITERS: tuple[type[Writer], ...] = (
+    *(Pictures, DrawnVideo, Exposure, Crops, Copies),
+    *(Thumbnails, KeyFrames, Fingerprint),
+)
 """Each is given every frame of every file."""
 SUMMARIES: tuple[Callable[[Findings], None], ...] = (
     tables.write_detections,
     tables.write_files,
     tables.write_video_tables,
-    tables.write_coco,
+    write_coco,
+    write_page,
 )
-"""Each is called once, when all files are done."""
+"""Each is called once, in this order, when all files are done."""
 UNREAD_EXIT_CODE = 3
-_RECORDS_VERSION = 1
+_RECORDS_VERSION = 2
 """Raise it when the stored records change, or a search would now give others."""
 
 
 class Predictions(Dataset):
-    """The photos and pages of a search, as `predictions.json` has them.
+    """The photos, pages and key frames of a search, as `predictions.json` has them.
 
     Attributes:
         unread: The files that could not be read, or not to their end.
@@ -104,7 +111,7 @@ def predict_files(
         assign_stems(files, mirrored)
         search.run(files, named)
         for summary in SUMMARIES:
-            summary(Findings(output, options, files, search.records))
+            summary(Findings(output, options, files, search.records, detector))
     _report(files, output.root)
 
     path = output.root / PREDICTIONS
@@ -118,7 +125,12 @@ def _stored_samples(path: Path) -> list[Sample]:
     """As they were written. A data set's reader would also look for every image, and check it."""
     stored = json.loads(path.read_bytes())
     samples = [
-        Sample(Path(one["file_name"]), (one["width"], one["height"]), page=one.get("page"))
+        Sample(
+            Path(one["file_name"]),
+            (one["width"], one["height"]),
+            page=one.get("page"),
+            time=one.get("time"),
+        )
         for one in stored["images"]
     ]
     for record in stored["annotations"]:
@@ -142,7 +154,7 @@ def _report(files: list[FileRecord], root: Path) -> None:
         if "exposure" in file.data:
             times = (f"{row['class']} {row['seconds']:.1f} s" for row in file.data["exposure"])
             say(f"On screen in '{file.source}': {', '.join(times) or 'nothing'}.")
-    say(f"The pictures and tables are in '{root}'.")
+    say(f"The pictures and tables are in '{root}'. Open '{root / INDEX}' to see them.")
     statuses = Counter(file.status for file in files)
     searched = len(files) - statuses["unreadable"] - statuses["skipped"]
     detections = sum(sum(file.counts.values()) for file in files)

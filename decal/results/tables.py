@@ -1,4 +1,4 @@
-"""The tables of a search, and its COCO file. All are made from the stored records."""
+"""The tables of a search. All are made from the stored records."""
 
 import csv
 import io
@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from decal.data.dataset import Sample
-from decal.data.formats import coco
 from decal.inference.detections import TRACK_ID
-from decal.results.folder import APPEARANCES, EXPOSURE, FILES, PREDICTIONS, TABLE
+from decal.inference.detector import Detector
+from decal.results.folder import APPEARANCES, EXPOSURE, FILES, TABLE
 from decal.results.records import FileRecord, FrameRecord, Records
 from decal.results.writers import Options
 from decal.utils.outputs import Output
@@ -40,6 +39,7 @@ class Findings:
     files: list[FileRecord]
     """Every input, in order, whether it could be read or not."""
     records: Records
+    detector: Detector
 
     def frames(self) -> Iterator[tuple[FileRecord, FrameRecord]]:
         """Every photo, page and searched frame of video, read from the disk as it is needed."""
@@ -125,22 +125,3 @@ def write_video_tables(findings: Findings) -> None:
         if videos := [file for file in findings.files if key in file.data]:
             rows = ({"source": str(one.source), **row} for one in videos for row in one.data[key])
             findings.output.write(name, csv_table(rows, columns.split()))
-
-
-def write_coco(findings: Findings) -> None:
-    """Write the photos and pages as a COCO data set, with a score on each annotation."""
-
-    def stills() -> Iterator[tuple[FileRecord, FrameRecord]]:
-        return (pair for pair in findings.frames() if pair[1].time is None)
-
-    images = (
-        Sample(file.source.absolute(), frame.size_wh, page=frame.page) for file, frame in stills()
-    )
-    annotations = (
-        annotation | {"image_id": number}
-        for number, (_, frame) in enumerate(stills(), 1)
-        for annotation in frame.annotations
-    )
-    info = {"synthetic": False, "predictions": True, "threshold": findings.options.threshold}
-    names = findings.options.names
-    findings.output.write(PREDICTIONS, coco.encode_records(names, images, annotations, info))

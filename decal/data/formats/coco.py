@@ -80,7 +80,7 @@ def encode_annotation(annotation: Annotation, image_id: int) -> bytes:
 
 def encode_records(
     names: list[str],
-    images: Iterable[Sample],
+    images: Iterable[Sample | dict[str, Any]],
     records: Iterable[dict[str, Any]],
     info: dict[str, Any],
 ) -> Iterator[bytes]:
@@ -88,7 +88,8 @@ def encode_records(
 
     Args:
         names: The classes, which get ids from 1.
-        images: They get ids from 1. Their paths are written as they are, and no annotations.
+        images: Samples, or records as `image_record` gives them, which get ids from 1. Paths are
+            written as they are, and a sample's own annotations aren't.
         records: Annotations as `annotation_record` gives them, which get ids from 1.
         info: Further entries for the file's `info`.
     """
@@ -97,9 +98,9 @@ def encode_records(
         json.dumps({"description": DESCRIPTION, **info}).encode(),
         json.dumps(categories).encode(),
     )
+    listed = (image_record(one) if isinstance(one, Sample) else one for one in images)
     yield from _lines(
-        json.dumps(_image_record(sample, number)).encode()
-        for number, sample in enumerate(images, 1)
+        json.dumps({"id": number, **image}).encode() for number, image in enumerate(listed, 1)
     )
     yield b'\n], "annotations": ['
     yield from _lines(
@@ -109,9 +110,10 @@ def encode_records(
     yield b"\n]}\n"
 
 
-def _image_record(sample: Sample, image_id: int) -> dict[str, Any]:
+def image_record(sample: Sample) -> dict[str, Any]:
+    """A COCO image without its id."""
     width, height = sample.size_wh
-    record = {"id": image_id, "file_name": sample.path.as_posix(), "width": width, "height": height}
+    record = {"file_name": sample.path.as_posix(), "width": width, "height": height}
     optional = {"page": sample.page, "time": sample.time}
     return record | {key: value for key, value in optional.items() if value is not None}
 

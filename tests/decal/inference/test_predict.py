@@ -100,7 +100,7 @@ def test_the_command_survives_bad_and_same_named_files(project):
     assert result.stderr.count("broken.jpg") == 1
     assert "1 file could not be read" in result.stdout.splitlines()[-1]
     assert "Traceback" not in result.stderr
-    assert set(visible_files("runs/001/predict-001")) - {"index.html"} == {
+    assert {n for n in visible_files("runs/001/predict-001") if not n.startswith("index")} == {
         "a/same.jpg",
         "b/same.jpg",
         "files.csv",

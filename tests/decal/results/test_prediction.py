@@ -175,7 +175,7 @@ def test_results_inside_the_photos_hide_only_our_own_files():
     photo("photos/results/mine.png", BLUE)
     Path("photos/first.jpg").rename("photos/second.jpg")
     assert len(predict_files("photos", detector, "photos/results")) == 2
-    files = set(visible_files("photos/results")) - {"index.html"}
+    files = {name for name in visible_files("photos/results") if not name.startswith("index")}
     assert files == {"second.jpg", "results/mine.jpg", "mine.png", "notes.txt", *TABLES}
     Path("photos/results/predictions.json").write_text("corrected")
     for out, message in (("photos/results", "has been edited"), ("photos", "overlaps the input")):
