@@ -80,7 +80,13 @@ def box_strokes(
         letters = _lettering(text, max(11, max(size_wh) // 55))
         corner = max(0, min(left, size_wh[0] - letters.shape[1])), max(0, top - len(letters))
         yield Stroke(corner, np.full_like(letters, 255), colour)
-        yield Stroke(corner, letters, (0, 0, 0))
+        yield Stroke(corner, letters, _ink_on(colour))
+
+
+def _ink_on(colour: tuple[int, int, int]) -> tuple[int, int, int]:
+    """White or black, whichever has the higher contrast ratio with `colour`."""
+    luminance = np.dot(np.divide(colour, 255) ** 2.2, (0.2126, 0.7152, 0.0722))
+    return (255, 255, 255) if luminance < 0.18 else (0, 0, 0)
 
 
 @lru_cache(512)

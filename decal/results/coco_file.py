@@ -33,7 +33,8 @@ def encode_coco(findings: Findings) -> Iterator[bytes]:
     root = findings.output.root
     images = (_image_record(file, frame, root) for file, frame, _ in listed_frames(findings))
     annotations = (
-        annotation | {"image_id": number}
+        # A review may change `category_id`, and the model's own answer is still wanted then.
+        annotation | {"image_id": number, "predicted_category_id": annotation["category_id"]}
         for number, (_, frame, _) in enumerate(listed_frames(findings), 1)
         for annotation in frame.annotations
     )

@@ -14,7 +14,7 @@ from train import browse
 def test_the_browser_searches_each_photo_once(project, detector, monkeypatch):
     calls, predict = [], detector.predict
     monkeypatch.setattr(detector, "predict", lambda *a: calls.append(a) or predict(*a))
-    steps, filters, caption, picture = browse(detector, project / "fresh/images").children
+    steps, filters, caption, picture, _ = browse(detector, project / "fresh/images").children
     (back, forward, _), (threshold, chosen) = steps.children, filters.children
     first = bytes(picture.value)
     assert caption.value.endswith("000000.jpg: 1 shown")

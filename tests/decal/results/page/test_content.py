@@ -53,9 +53,9 @@ def test_the_predictions_lead_to_their_files_after_a_move():
 
 
 def test_doubtful_hits_come_first_and_every_band_has_a_turn():
-    red_photos("in", [250, 250, 250, 170, 170, 100, 200])
+    red_photos("in", [250, 250, 250, 170, 170, 120, 200])
     predict_files("in", blob_detector(), "out", threshold=0.3)
-    assert [hit["band"] for hit in read_content(Path("out"))["hits"]] == [6, 7, 3, 9, 6, 9, 9]
+    assert [hit["band"] for hit in read_content(Path("out"))["hits"]] == [6, 7, 4, 9, 6, 9, 9]
 
 
 def test_the_models_artwork_is_shown_and_white_ink_on_dark(capsys):
