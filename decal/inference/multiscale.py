@@ -1,141 +1,171 @@
-"""Runs a network over every scale and tile of an image. It needs NumPy and OpenCV alone."""
+"""Decides which scales of an image, and which parts of them, the network is shown.
+
+A search has three passes. The first covers a few scales in full. The second covers the other
+scales, but only in windows round what the first saw. The third enlarges the small candidates.
+"""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise, product
+from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
+from decal.imaging.boxes import box_size, centres_xy, long_side, sides_wh
 from decal.imaging.images import resize, scaled_size_wh
-from decal.inference.box_fusion import Band, group_boxes
-from decal.inference.networks.candidates import Candidates, Network
-from decal.utils.parallel import map_in_threads
+from decal.inference.box_fusion import CLOSE_UP, Band, nms, scale_votes
+from decal.inference.tiles import Tile, TileResult, Windows, grid_tiles, mosaic_tiles
 
 _STEP = 1.5
 """The ratio between neighbouring scales."""
 _FINEST_PIXELS = 600_000
 """Smaller images are enlarged towards this area."""
 _MOST_ENLARGED = 3.5
-_TILE = 1408
-_OVERLAP = 256
-_CELL = 112
-"""The side of one close-up."""
-_MOST_CLOSE_UPS = 24
-_FAINTEST = 0.02
+
+_FIRST_PASS_STRIDE = 3
+"""The first pass takes every third scale. They are 3.4 times apart, and a band spans about 6."""
+_LOWEST_FIRST_SCALE = 0.7
+"""Below this, the first pass would get no hint of a mark of 20 px."""
+_CHEAP_PIXELS = 60_000
+"""A scale of less area is always searched in full, and so is the finest up to 2.5 times that."""
+_MOST_WINDOW_SHARE = 0.6
+"""A scale is searched in full if its windows would cover more of it."""
+_MARGIN = 20
+"""The context round a box in its window, in the network's pixels."""
+_SEED_SCORE = 0.05
+"""A fainter candidate gets no windows."""
+_HINTS = 20
+"""How many small proposals get a window at the finest scale, whatever their class scores."""
+_SMALL_MARK_SCORE = 0.4
+"""One small mark this sure suggests others that only the finest scale would show."""
+_FAINT_CLOSE_UPS = 24
+"""How many candidates below `_CLEAR_SCORE` get a close-up, for each tile."""
+_CLEAR_SCORE = 0.2
 
 
-Span = tuple[int, int]
-_Placing = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From a tile's boxes to whether it answers for each, and where each lies in the image."""
+def choose_scales(size_wh: tuple[int, int], band: Band, finest: float | None = None) -> list[float]:
+    """From fine enough to notice a mark of 20 px, to coarse enough for one that fills the frame.
 
-
-@dataclass
-class TileResult:
-    """One tile's candidates, less those that a neighbouring tile sees better."""
-
-    candidates: Candidates
-    level: int
-    """An index into the scales, or -1 for close-ups."""
-    rows: np.ndarray
-    boxes_xyxy: np.ndarray
-    """The boxes of `rows`, in the image's pixels."""
-    proposals: "Callable[[], TileResult] | None"
-
-
-def choose_scales(size_wh: tuple[int, int], band: Band) -> list[float]:
-    """From fine enough to notice a mark of 20 px, to coarse enough for one that fills the frame."""
-    area = math.prod(size_wh)
-    scales = [min(max(1, math.sqrt(_FINEST_PIXELS / area)), _MOST_ENLARGED)]
+    Args:
+        size_wh: The image's size in pixels.
+        band: The sizes in pixels that the model knows.
+        finest: The first scale. By default it is 1, or more for a small image.
+    """
+    if finest is None:
+        finest = min(max(1, math.sqrt(_FINEST_PIXELS / math.prod(size_wh))), _MOST_ENLARGED)
+    scales = [finest]
     while max(size_wh) * scales[-1] > band[1]:
         scales.append(scales[-1] / _STEP)
     return scales
 
 
-def search_tiles(
-    network: Network, image: np.ndarray, scales: list[float], band: Band
-) -> Iterator[TileResult]:
-    """Tiles may be searched side by side, but the order of the results is fixed."""
+class SearchPlan:
+    """The tiles of one image's search. Each pass reads the `results` of the earlier ones.
 
-    def tiles() -> Iterator[tuple[int, np.ndarray, Span, Span]]:
-        pixels = image
-        for level, scale in enumerate(scales):
-            pixels = resize(image if scale * _STEP > 1 else pixels, scaled_size_wh(image, scale))
-            for rows, columns in product(*map(_spans, pixels.shape[:2])):
-                yield level, pixels, rows, columns
+    Args:
+        image: RGB uint8 (height, width, 3).
+        band: The sizes in pixels that the model knows.
+        finest: See `choose_scales`.
+        exhaustive: Whether to cover every scale in full.
 
-    def look(level: int, pixels: np.ndarray, rows: Span, columns: Span) -> list[TileResult]:
-        start, stop = np.transpose([columns, rows])
-        size_wh, border = np.array(pixels.shape[1::-1]), 0.4 * _OVERLAP
+    Attributes:
+        scales: The scales, finest first. A level is an index into them.
+        results: The caller adds each tile's result here.
+    """
 
-        def place(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """Each tile answers for the objects centred in it, to just past mid-overlap."""
-            boxes = boxes + np.tile(start, 2)
-            centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-            own = centres > start + border * (start > 0)
-            own &= centres < stop - border * (stop < size_wh)
-            return own.all(1), boxes * np.tile(image.shape[1::-1] / size_wh, 2)
+    def __init__(
+        self, image: np.ndarray, band: Band, finest: float | None, exhaustive: bool
+    ) -> None:
+        self.image, self._band, self._exhaustive = image, band, exhaustive
+        self._size_wh = image.shape[1], image.shape[0]
+        self.scales = choose_scales(self._size_wh, band, finest)
+        self.results: list[TileResult] = []
+        self._areas = [math.prod(self._size_wh) * scale**2 for scale in self.scales]
+        is_costly = self._areas[0] > 2.5 * _CHEAP_PIXELS and len(self.scales) > 1
+        start = 1 if is_costly and self.scales[1] >= _LOWEST_FIRST_SCALE else 0
+        self._first_levels = [
+            level
+            for level, area in enumerate(self._areas)
+            if level % _FIRST_PASS_STRIDE == start or area < _CHEAP_PIXELS
+        ]
 
-        tile_result = _tile_result(
-            network(pixels[slice(*rows), slice(*columns)]), level, place, image
-        )
-        closer = _close_ups(network, image, tile_result, scales[0], band) if level == 0 else []
-        return [*closer, tile_result]
+    def first_pass(self) -> Iterator[Tile]:
+        """Enough whole scales that every object has a suitable size in one of them."""
+        return self._whole_scales(self._first_levels)
 
-    for tile_results in map_in_threads(look, tiles(), network.prepare()):
-        yield from tile_results
+    def second_pass(self) -> Iterator[Tile]:
+        """The other scales, which vote on what the first pass saw."""
+        levels = [level for level in range(len(self.scales)) if level not in self._first_levels]
+        if self._exhaustive or not all(one.candidates.is_complete for one in self.results):
+            yield from self._whole_scales(levels)
+            return
+        boxes = np.concatenate([one.boxes_xyxy for one in self.results])
+        scores = np.concatenate([one.scores for one in self.results])
+        seeds = nms(boxes, scores)
+        seeds = seeds[scores[seeds] > _SEED_SCORE]
+        boxes, scores = boxes[seeds], scores[seeds]
+        votes, whole, parts = scale_votes(boxes, self.scales, self._band), [], []
+        for level in levels:
+            scale = self.scales[level]
+            # A window for a large box costs much, and the coarser scales see that box well.
+            wanted = boxes[
+                (votes[:, level] > 0.05) & (box_size(boxes) * scale < 0.8 * self._band[1])
+            ]
+            if level == 0:
+                wanted = np.vstack([wanted, self._hints(wanted)])
+            windows = self._windows(wanted, np.full(len(wanted), scale), level)
+            is_crowded = windows.sizes_wh.prod(1).sum() > _MOST_WINDOW_SHARE * self._areas[level]
+            if is_crowded or (
+                level == 0 and self._is_small(boxes[scores > _SMALL_MARK_SCORE]).any()
+            ):
+                whole.append(level)
+            else:
+                parts.append(windows)
+        yield from self._whole_scales(whole)
+        if parts:
+            yield from mosaic_tiles(self.image, Windows.join(parts))
 
+    def third_pass(self) -> Iterator[Tile]:
+        """Close-ups of the candidates that are small even at the finest scale."""
+        low, high = self._band
+        chosen = [np.zeros((0, 4))]
+        for one in self.results:
+            small = (one.levels == 0) & (box_size(one.boxes_xyxy) * self.scales[0] < 2.2 * low)
+            boxes, scores = one.boxes_xyxy[small], one.scores[small]
+            rows = nms(boxes, scores)
+            chosen.append(boxes[rows[: (scores[rows] > _CLEAR_SCORE).sum() + _FAINT_CLOSE_UPS]])
+        boxes = np.vstack(chosen)
+        zooms = np.minimum(math.sqrt(low * high) / box_size(boxes), 0.76 * high / long_side(boxes))
+        return mosaic_tiles(self.image, self._windows(boxes, zooms, CLOSE_UP))
 
-def _spans(length: int) -> list[Span]:
-    count = max(1, math.ceil((length - _OVERLAP) / (_TILE - _OVERLAP)))
-    starts = [round(number * (length - _OVERLAP) / count) for number in range(count + 1)]
-    return [(start, after + _OVERLAP) for start, after in pairwise(starts)]
+    def _whole_scales(self, levels: list[int]) -> Iterator[Tile]:
+        """Reductions are made step by step, each from the one before, which smooths them."""
+        pixels = self.image
+        for level, scale in enumerate(self.scales[: max(levels, default=-1) + 1]):
+            if level in levels or scale <= 1:
+                source = self.image if scale * _STEP > 1 else pixels
+                pixels = resize(source, scaled_size_wh(self.image, scale))
+            if level in levels:
+                yield from grid_tiles(pixels, level, self._size_wh)
 
+    def _is_small(self, boxes: np.ndarray) -> np.ndarray:
+        """Whether the second finest scale shows each box too small to judge it well."""
+        return box_size(boxes) * self.scales[1] < 1.65 * self._band[0]
 
-def _tile_result(found: Candidates, level: int, place: _Placing, image: np.ndarray) -> TileResult:
-    wanted, boxes = place(found.boxes_xyxy)
-    boxes = boxes.clip(0, image.shape[1::-1] * 2)
-    rows = np.flatnonzero(wanted & (boxes[:, 2:] - boxes[:, :2] >= 1).all(1))
-    offer = found.proposals
-    proposals = (lambda: _tile_result(offer(), level, place, image)) if offer else None
-    return TileResult(found, level, rows, boxes[rows], proposals)
+    def _hints(self, taken: np.ndarray) -> np.ndarray:
+        """The first pass's best small proposals that are not among the boxes `taken`."""
+        offered = self.results[0].proposals(_SEED_SCORE)
+        assert offered is not None
+        small = self._is_small(offered.boxes_xyxy)
+        boxes = np.vstack([taken, offered.boxes_xyxy[small]])
+        rows = nms(boxes, np.hstack([np.ones(len(taken)), offered.scores[small]]), 0.3)
+        return boxes[rows[rows >= len(taken)][:_HINTS]]
 
-
-def _close_ups(
-    network: Network, image: np.ndarray, tile_result: TileResult, scale: float, band: Band
-) -> Iterator[TileResult]:
-    """Look again at small candidates, enlarged side by side. Enlarging all costs far more."""
-    boxes, scores = tile_result.boxes_xyxy, tile_result.candidates.scores[tile_result.rows]
-    small = ((boxes[:, 2:] - boxes[:, :2]).prod(1) ** 0.5 * scale < 2.2 * band[0]) & (
-        scores > _FAINTEST
-    )
-    boxes, scores = boxes[small], scores[small]
-    if not len(boxes):
-        return
-    leaders = np.unique(group_boxes(boxes, scores, np.zeros(len(boxes))))
-    boxes = boxes[leaders[np.argsort(-scores[leaders], kind="stable")][:_MOST_CLOSE_UPS]]
-    extents = boxes[:, 2:] - boxes[:, :2]
-    zooms = np.minimum(
-        math.sqrt(band[0] * band[1]) / extents.prod(1) ** 0.5, 0.75 * _CELL / extents.max(1)
-    )
-    origins = (boxes[:, :2] + boxes[:, 2:] - _CELL / zooms[:, None]) / 2
-    cells = [_enlarged(image, origin, zoom) for origin, zoom in zip(origins, zooms, strict=True)]
-
-    def place(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-        cell = (centres[:, 1] // _CELL).astype(int).clip(0, len(cells) - 1)
-        corners = np.outer(cell, (0, _CELL))
-        central = (np.abs(centres - corners - _CELL / 2) < _CELL / 4).all(1)
-        within = (boxes - np.tile(corners, 2)) / zooms[cell, None]
-        return central, within + np.tile(origins[cell], 2)
-
-    yield _tile_result(network(np.vstack(cells)), -1, place, image)
-
-
-def _enlarged(image: np.ndarray, origin: np.ndarray, zoom: float) -> np.ndarray:
-    left, top = np.maximum(origin - 1, 0).astype(int)
-    reach = math.ceil(_CELL / zoom) + 3
-    matrix = np.column_stack([np.eye(2) * zoom, ((left, top) - origin + 0.5) * zoom - 0.5])
-    part = image[top : top + reach, left : left + reach]
-    return cv2.warpAffine(part, matrix, (_CELL, _CELL), borderMode=cv2.BORDER_REPLICATE)
+    def _windows(self, boxes: np.ndarray, zooms: np.ndarray, level: int) -> Windows:
+        """A window round each of `boxes` (count, 4), enlarged by its own of `zooms` (count,)."""
+        zooms = zooms[:, None]
+        margins = _MARGIN / zooms
+        sources = np.hstack([np.floor(boxes[:, :2] - margins), np.ceil(boxes[:, 2:] + margins)])
+        sources = sources.clip(0, self._size_wh * 2).astype(int)
+        sizes_wh = (sides_wh(sources) * zooms).round().astype(int).clip(1)
+        centres, reach = centres_xy(boxes), np.maximum(0.35 * sides_wh(boxes), 0.4 * margins)
+        owned = np.hstack([centres - reach, centres + reach])
+        return Windows(sources, sizes_wh, owned, np.full(len(boxes), level))

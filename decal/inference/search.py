@@ -1,59 +1,115 @@
-"""One image's sightings at every scale, and the detections that they add up to."""
+"""The search of one image: its candidates at every scale, and the detections that they give."""
+
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from decal.inference.box_fusion import fuse_scales
 from decal.inference.detections import Detections
 from decal.inference.model_folder import ModelInfo
-from decal.inference.multiscale import TileResult, choose_scales, search_tiles
+from decal.inference.multiscale import SearchPlan
 from decal.inference.networks.candidates import Candidates, Network
+from decal.inference.tile_runner import run_tiles
+from decal.inference.tiles import TileResult, Windows
 
 _MOST_HELD_PIXELS = 4_000_000
 """Up to this size, an image's tiles keep their features in case their masks are wanted."""
 
 
 class Search:
-    def __init__(
-        self, network: Network, info: ModelInfo, image: np.ndarray, masks_from: float | None
-    ) -> None:
-        self._info, self._image = info, image
-        self._scales = choose_scales((image.shape[1], len(image)), info.size_band)
-        self._tile_results: list[TileResult] = []
-        for tile_result in search_tiles(network, image, self._scales, info.size_band):
-            self._tile_results.append(tile_result)
-            if masks_from is None:
-                tile_result.candidates.masks = None
-            elif image.size > 3 * _MOST_HELD_PIXELS:
-                _release(tile_result.candidates, masks_from)
+    """Runs a network over an image, and keeps what it found.
 
-    def detections(self, threshold: float) -> Detections:
-        return self._merged(self._tile_results, self._info.names, threshold)
+    Args:
+        network: The model's network.
+        info: The model's description.
+        image: RGB uint8 (height, width, 3).
+        masks_from: The lowest score for which masks may be asked. None gives no masks.
+        finest: The finest scale. By default a small image is enlarged, which a crop needn't be.
+        exhaustive: Search every scale in full. It takes about twice as long, and finds a few more
+            of the marks that are both small and faint.
+
+    Example:
+        found = Search(detector.network, detector.info, rgb, masks_from=0.5).detections(0.5)
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        info: ModelInfo,
+        image: np.ndarray,
+        masks_from: float | None,
+        finest: float | None = None,
+        exhaustive: bool = False,
+    ) -> None:
+        self._info, self._plan = info, SearchPlan(image, info.size_band, finest, exhaustive)
+        _carry_out(network, [self._plan], masks_from)
+
+    @classmethod
+    def many(
+        cls,
+        network: Network,
+        info: ModelInfo,
+        images: Sequence[np.ndarray],
+        masks_from: float | None,
+    ) -> list["Search"]:
+        """Search several images at once, so that a GPU gets their tiles in shared batches."""
+        searches = [cls.__new__(cls) for _ in images]
+        for search, image in zip(searches, images, strict=True):
+            search._info, search._plan = info, SearchPlan(image, info.size_band, None, False)
+        _carry_out(network, [search._plan for search in searches], masks_from)
+        return searches
+
+    def detections(self, threshold: float, fields: Collection[str] = ()) -> Detections:
+        """The objects that score at least `threshold`.
+
+        Args:
+            threshold: From 0 to 1.
+            fields: Keys of the candidates' `data` to pass on, such as "embedding". Each detection
+                takes the value of its best candidate.
+        """
+        return self._fused(self._plan.results, self._info.names, threshold, fields)
 
     def proposals(self) -> Detections | None:
         """None from a model that has no region proposal network, or doesn't show it."""
-        tile_results = [one.proposals() for one in self._tile_results if one.proposals]
-        return self._merged(tile_results, ["proposal"], 0) if tile_results else None
+        results = [offered for one in self._plan.results if (offered := one.proposals())]
+        return self._fused(results, ["proposal"], 0, ()) if results else None
 
-    def _merged(
-        self, tile_results: list[TileResult], names: list[str], threshold: float
+    def _fused(
+        self, results: list[TileResult], names: list[str], threshold: float, fields: Collection[str]
     ) -> Detections:
-        tile = np.repeat(np.arange(len(tile_results)), [len(one.rows) for one in tile_results])
-        rows = np.concatenate([one.rows for one in tile_results])
-        classes = np.concatenate([one.candidates.class_indices[one.rows] for one in tile_results])
-        merged = fuse_scales(
-            np.concatenate([one.boxes_xyxy for one in tile_results]),
-            np.concatenate([one.candidates.scores[one.rows] for one in tile_results]),
+        plan, windows = self._plan, Windows.join([one.layout.windows for one in results])
+        classes = np.concatenate([one.candidates.class_indices[one.rows] for one in results])
+        fused = fuse_scales(
+            np.concatenate([one.boxes_xyxy for one in results]),
+            np.concatenate([one.scores for one in results]),
             classes,
-            np.array([one.level for one in tile_results])[tile],
-            self._scales,
+            np.concatenate([one.levels for one in results]),
+            plan.scales,
             self._info.size_band,
+            lambda boxes: windows.coverage(boxes, len(plan.scales)),
         )
-        kept = merged.scores >= threshold
-        leaders, box_masks = merged.leaders[kept], None
-        if tile_results[-1].candidates.masks:
-            box_masks = _masks(tile_results, tile[leaders], rows[leaders])
-        boxes, scores = merged.boxes_xyxy[kept], merged.scores[kept]
-        return Detections(self._image, names, boxes, scores, classes[leaders], box_masks)
+        kept = fused.scores >= threshold
+        leaders, masks = fused.leaders[kept], None
+        if results[0].candidates.masks:
+            masks = _masks(results, leaders)
+        data = {
+            name: np.concatenate([one.candidates.data[name][one.rows] for one in results])[leaders]
+            for name in fields
+        }
+        boxes, scores = fused.boxes_xyxy[kept], fused.scores[kept]
+        return Detections(plan.image, names, boxes, scores, classes[leaders], masks, data)
+
+
+def _carry_out(network: Network, plans: list[SearchPlan], masks_from: float | None) -> None:
+    """Run each pass of all the plans together."""
+    for tiles_of in (SearchPlan.first_pass, SearchPlan.second_pass, SearchPlan.third_pass):
+        tiles = ((plan, tile) for plan in plans for tile in tiles_of(plan))
+        for plan, result in run_tiles(network, tiles):
+            plan.results.append(result)
+            if masks_from is None:
+                result.candidates.masks = None
+            elif plan.image.size > 3 * _MOST_HELD_PIXELS:
+                _release(result.candidates, masks_from)
 
 
 def _release(candidates: Candidates, threshold: float) -> None:
@@ -64,14 +120,16 @@ def _release(candidates: Candidates, threshold: float) -> None:
         candidates.masks = lambda rows: np.stack([masks[row] for row in rows])
 
 
-def _masks(tile_results: list[TileResult], tiles: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _masks(results: list[TileResult], leaders: np.ndarray) -> np.ndarray:
+    """uint8 (count, side, side), for `leaders` that index all the results' rows in order."""
+    tiles = np.repeat(np.arange(len(results)), [len(one.rows) for one in results])[leaders]
+    rows = np.concatenate([one.rows for one in results])[leaders]
     masks: dict[int, np.ndarray] = {}
     for tile in np.unique(tiles):
-        compute, positions = tile_results[tile].candidates.masks, np.flatnonzero(tiles == tile)
+        compute, positions = results[tile].candidates.masks, np.flatnonzero(tiles == tile)
         assert compute is not None
-        masks.update(
-            zip(positions, (compute(rows[positions]) * 255).round().astype(np.uint8), strict=True)
-        )
-    return (
-        np.stack([masks[k] for k in range(len(rows))]) if masks else np.zeros((0, 1, 1), np.uint8)
-    )
+        levels = (compute(rows[positions]) * 255).round().astype(np.uint8)
+        masks.update(zip(positions, levels, strict=True))
+    if not masks:
+        return np.zeros((0, 1, 1), np.uint8)
+    return np.stack([masks[position] for position in range(len(leaders))])

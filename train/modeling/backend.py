@@ -5,9 +5,18 @@ from pathlib import Path
 from decal.inference.networks.graphs import hash_sources, write_graphs
 from train.config.device import pick_device
 from train.modeling.network import TorchNetwork, load_network
-from train.modeling.tracing import trace_graphs
+from train.modeling.stages import describe_stages, has_stages
+from train.modeling.tracing import trace_graphs, whole_graph
 
-__all__ = ["open_network", "pick_device", "store_graphs", "trace_graphs"]
+__all__ = [
+    "describe_stages",
+    "has_stages",
+    "open_network",
+    "pick_device",
+    "store_graphs",
+    "trace_graphs",
+    "whole_graph",
+]
 
 
 def open_network(folder: Path, device: str) -> TorchNetwork:

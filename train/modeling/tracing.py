@@ -4,6 +4,8 @@ import io
 import threading
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -15,16 +17,12 @@ from decal.inference.networks.graphs import (
     MASKS,
     PROPOSALS,
     WHOLE,
-    Classifier,
     Graphs,
-    HeadSettings,
 )
 from decal.inference.networks.whole import INPUT, OUTPUTS, PROPOSAL_OUTPUTS
-from train.modeling.backbone import PIXELS
-from train.modeling.inference import best_anchors, embed, extract_features, look, segment
+from train.modeling.inference import detect, extract_features, segment
 from train.modeling.network import TorchNetwork
-from train.modeling.roi_heads import LightROIHeads
-from train.modeling.rpn import DenseRPN
+from train.modeling.stages import describe_stages, has_stages, head_maps, rpn_outputs, run_head
 
 Tensors = dict[str, torch.Tensor]
 Axes = dict[int, str]
@@ -84,7 +82,8 @@ def whole_graph(network: TorchNetwork, with_proposals: bool = False) -> bytes:
     with_proposals &= isinstance(model, ProposalNetwork)
 
     def run(rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        features, (boxes, scores, classes), proposals = look(model, _as_input(network, rgb))
+        images, features = extract_features(model, [_as_input(network, rgb)])
+        (boxes, scores, classes), proposals = detect(model, images, features)
         if has_masks:
             return boxes, scores, classes, segment(model, features, boxes, classes)
         if with_proposals and proposals:
@@ -105,54 +104,33 @@ def trace_graphs(network: TorchNetwork) -> Graphs | None:
         return None
     if not isinstance(model, GeneralizedRCNN):
         return Graphs({WHOLE: whole_graph(network, with_proposals=True)}, network.class_count)
-    if not (
-        isinstance(model.roi_heads, LightROIHeads)
-        and isinstance(model.proposal_generator, DenseRPN)
-    ):
+    if not has_stages(model):
         return None
-    layer = model.roi_heads.box_predictor.cls_score
-    settings = HeadSettings(
-        proposal_nms_iou=cfg.MODEL.RPN.NMS_THRESH,
-        proposal_min_size=cfg.MODEL.PROPOSAL_GENERATOR.MIN_SIZE,
-        proposals_per_tile=cfg.MODEL.RPN.POST_NMS_TOPK_TEST,
-        min_score=cfg.MODEL.ROI_HEADS.SCORE_THRESH_TEST,
-        nms_iou=cfg.MODEL.ROI_HEADS.NMS_THRESH_TEST,
-        detections_per_tile=cfg.TEST.DETECTIONS_PER_IMAGE,
-    )
-    classifier = Classifier(
-        layer.weight.detach().numpy().copy(), layer.bias.detach().numpy().copy()
-    )
-    return Graphs(_rcnn_parts(network), network.class_count, settings, classifier)
+    return replace(describe_stages(cfg, model), parts=_trace_stages(network))
 
 
-def _rcnn_parts(network: TorchNetwork) -> dict[str, bytes]:
+def _trace_stages(network: TorchNetwork) -> dict[str, bytes]:
     """The backbone with the RPN, the box head, and any mask head, as graphs of their own."""
-    model, has_masks = network.model, network.cfg.MODEL.MASK_ON
-    names = list(network.cfg.MODEL.ROI_HEADS.IN_FEATURES)
-    if has_masks:
-        names.append(PIXELS)
-    map_axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in names}
+    model = network.model
 
-    def propose(rgb: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        _, features = extract_features(model, _as_input(network, rgb))
-        return *(features[name] for name in names), *best_anchors(model, features)
+    def propose(rgb: torch.Tensor) -> Tensors:
+        _, features = extract_features(model, [_as_input(network, rgb)])
+        return head_maps(model, features) | rpn_outputs(model, features)
 
-    def box_head(boxes: torch.Tensor, *maps: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return embed(model, dict(zip(names, maps, strict=True)), boxes)
+    def head(stage: str, boxes: torch.Tensor, *tensors: torch.Tensor) -> Tensors:
+        return run_head(model, stage, dict(zip(maps, tensors, strict=True)), boxes)
 
-    def mask_head(boxes: torch.Tensor, *maps: torch.Tensor) -> torch.Tensor:
-        classes = torch.zeros_like(boxes[:, 0], dtype=torch.int64)
-        return segment(model, dict(zip(names, maps, strict=True)), boxes, classes)
-
-    anchor_axes = dict.fromkeys(("anchor_boxes", "anchor_logits", "anchor_levels"), _ROWS)
-    parts = {
-        PROPOSALS: _trace(model, propose, _example(), {INPUT: _IMAGE} | map_axes | anchor_axes)
-    }
     with torch.no_grad():
-        maps = dict(zip(names, propose(*_example().values()), strict=False))
+        outputs = propose(*_example().values())
+    maps = head_maps(model, outputs)
+    axes = {name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in outputs}
+    parts = {PROPOSALS: _trace(model, propose, _example(), {INPUT: _IMAGE} | axes)}
     inputs = {"boxes": torch.tensor([[8.0, 8, 60, 40]] * 2)} | maps
-    axes = {"boxes": _ROWS} | map_axes
-    parts[BOXES] = _trace(model, box_head, inputs, axes | {"embeddings": _ROWS, "refined": _ROWS})
-    if has_masks:
-        parts[MASKS] = _trace(model, mask_head, inputs, axes | {"masks": _ROWS})
+    axes = {"boxes": _ROWS} | {name: axes[name] for name in maps}
+    rows = {0: "count_and_spare"}
+    parts[BOXES] = _trace(
+        model, partial(head, BOXES), inputs, axes | {"embeddings": rows, "deltas": rows}
+    )
+    if network.cfg.MODEL.MASK_ON:
+        parts[MASKS] = _trace(model, partial(head, MASKS), inputs, axes | {"masks": _ROWS})
     return parts

@@ -1,8 +1,8 @@
 """What a network gives for one tile, and what the search asks of a network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -19,21 +19,27 @@ class Candidates:
         scores: float32 (count,), from 0 to 1.
         class_indices: int64 (count,).
         masks: Computes the masks of chosen rows. Most candidates are fused away and need none.
-        proposals: Computes what the region proposal network offered, with objectness as scores.
+        proposals: Computes the region proposals above a given objectness, which is their score.
         data: Any further fields by name, each with a row for each box, such as `embedding`.
+        is_complete: Whether no crowd can have pushed a clear object out, and `proposals` can be
+            trusted to hint at objects that are too small to classify.
     """
 
     boxes_xyxy: np.ndarray
     scores: np.ndarray
     class_indices: np.ndarray
     masks: MaskSource | None = None
-    proposals: "Callable[[], Candidates] | None" = None
+    proposals: "Callable[[float], Candidates] | None" = None
     data: dict[str, np.ndarray] = field(default_factory=dict)
+    is_complete: bool = False
 
     @classmethod
-    def unclassified(cls, boxes_xyxy: np.ndarray, objectness: np.ndarray) -> "Candidates":
-        """Proposals as candidates of class 0, from boxes (count, 4) and objectness (count,)."""
-        return cls(boxes_xyxy, objectness, np.zeros(len(objectness), np.int64))
+    def unclassified(
+        cls, boxes_xyxy: np.ndarray, objectness: np.ndarray, min_objectness: float = 0
+    ) -> "Candidates":
+        """Proposals of (count, 4) and (count,) as candidates of class 0, less the fainter ones."""
+        kept = objectness > min_objectness
+        return cls(boxes_xyxy[kept], objectness[kept], np.zeros(kept.sum(), np.int64))
 
 
 class Network(Protocol):
@@ -44,3 +50,13 @@ class Network(Protocol):
 
     def __call__(self, rgb: np.ndarray) -> Candidates:
         """Search RGB uint8 pixels of (height, width, 3), at their own scale."""
+
+
+@runtime_checkable
+class BatchNetwork(Network, Protocol):
+    """A network that is quicker on several tiles at once, of about `batch_pixels` in all."""
+
+    batch_pixels: int
+
+    def batch(self, tiles: Sequence[np.ndarray]) -> list[Candidates]:
+        """Give what a call would give for each tile."""

@@ -21,19 +21,29 @@ CLASSIFIER = "roi_heads.box_predictor.cls_score"
 """An R-CNN's last layer. It is in no graph, so that it can be replaced without tracing again."""
 WHOLE, PROPOSALS, BOXES, MASKS = "whole", "proposals", "boxes", "masks"
 _STAMP = "stamp.json"
-_VERSION = 1
+_VERSION = 2
 """Goes up when the graphs' inputs or outputs change. Graphs of another version are traced again."""
 
 
 class HeadSettings(BaseModel):
     """The values of an R-CNN's config that the steps between its graphs need."""
 
+    cell_anchors: list[list[list[float]]]
+    """For each of the RPN's levels, the anchors of its first cell, as xyxy."""
+    strides: list[float]
+    proposal_weights: list[float]
+    """The divisors of the RPN's four deltas."""
+    box_weights: list[float]
+    """The divisors of the box head's four deltas."""
     proposal_nms_iou: float
     proposal_min_size: float
-    proposals_per_tile: int
     min_score: float
     nms_iou: float
-    detections_per_tile: int
+    has_masks: bool
+    # A tile keeps this many of its best, and all further ones that are clear.
+    anchors_per_level: int = 400
+    proposals_per_tile: int = 100
+    detections_per_tile: int = 100
 
 
 @dataclass

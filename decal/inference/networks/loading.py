@@ -1,15 +1,17 @@
 """Opens a model's folder or an exported file, on the device that the user asks for."""
 
 import ctypes
+import re
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from decal.inference.model_folder import ModelInfo, find_model
 from decal.inference.networks.candidates import Network
 from decal.inference.networks.folder import FolderNetwork, torch_backend
-from decal.inference.networks.whole import INFO_KEY, WholeNetwork
-from decal.utils.errors import DecalError, brief
+from decal.inference.networks.session import has_cuda_provider
+from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, existing
 
 
@@ -23,9 +25,11 @@ def open_model(model: PathLike | None, device: str = "auto") -> tuple[Network, M
     Returns:
         The network, its description, and the folder or file that they came from.
     """
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", device := str(device)):
+        raise DecalError(f"Unknown --device '{device}'. Choose from: auto, cpu, cuda, cuda:N.")
     if model is not None and Path(model).suffix.lower() == ".onnx":
         path = existing(model, "Model")
-        return *_open_exported(path), path
+        return *_open_file(path, device), path
     folder = find_model(model)
     info = ModelInfo.read(folder)
     if device == "auto" and not (_has_cuda_driver() and find_spec("detectron2")):
@@ -52,12 +56,12 @@ def _has_cuda_driver() -> bool:
     return True
 
 
-def _open_exported(path: Path) -> tuple[Network, ModelInfo]:
-    try:
-        network = WholeNetwork(path.read_bytes())
-    except Exception as error:  # Its errors share no narrower base.
-        raise DecalError(f"Cannot read '{path}' as ONNX: {brief(error)}.") from None
-    metadata = network.session.get_modelmeta().custom_metadata_map
-    if INFO_KEY not in metadata:
-        raise DecalError(f"'{path}' was not written by train.export.")
-    return network, ModelInfo.parse(metadata[INFO_KEY], path)
+def _open_file(path: Path, device: str) -> tuple[Network, ModelInfo]:
+    from decal.inference.networks.exported import open_exported  # A folder needs no `onnx`.
+
+    if device != "auto":
+        return open_exported(path, device)
+    if has_cuda_provider() and _has_cuda_driver():
+        with suppress(DecalError):
+            return open_exported(path, "cuda")
+    return open_exported(path, "cpu")
