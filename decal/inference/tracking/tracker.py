@@ -114,7 +114,7 @@ class Tracker:
             track.latest = moment.placed[track] = seen
             track.patch = self._patch(moment, seen.box)
             track.seen_until, track.lost_at = moment.end, None
-            track.size = float(box_size(seen.box) / box_size(self._frame_box))
+            track.size = max(track.size, float(box_size(seen.box) / box_size(self._frame_box)))
             track.scores.append(seen.score)
             if seen.score >= self._threshold:
                 moment.sure.append(seen.box)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 _SURE_SIGHTINGS = 5
-_ODDS_ALLOWED = 2.5
-"""Steady sightings of a large mark may fall short of the threshold's odds by this factor."""
-_SMALL_SIZE, _LARGE_SIZE = 0.08, 0.12
-"""A frame has so many small places that some steadily resemble a mark: those get no allowance."""
+_SIZES, _ODDS_ALLOWED = (0.07, 0.10, 0.14), (1 / 1.6, 1, 2.5)
+"""By a track's size, the factor by which steady sightings may fall short of the threshold's odds.
+
+A frame has so many small places that some steadily resemble a mark. It has few large ones.
+"""
 _FLICKER_SECONDS, _LONE_SECONDS = 0.15, 0.5
 
 
@@ -35,7 +36,7 @@ class Track:
     seen_until: float
     """The end of the frame in which it was last sighted."""
     size: float = 0
-    """The side of its last sighting over the frame's, both as squares of the same area."""
+    """The side of its largest sighting over the frame's, both as squares of the same area."""
     lost_at: float | None = None
     """Since when the picture in its box has not looked like `patch`."""
     end: float | None = None
@@ -44,6 +45,10 @@ class Track:
     """What each search of its box gave, or 0 where it looked the same and wasn't found."""
     number: int | None = None
     """Given when it is first reported."""
+
+    @property
+    def sightings(self) -> int:
+        return sum(score > 0 for score in self.scores)
 
     @property
     def strength(self) -> float:
@@ -55,19 +60,22 @@ class Track:
         is_missed = len(self.scores) > 2 and self.scores[-1] == self.scores[-2] == 0
         return not is_missed or max(self.scores) >= threshold
 
+    def needed_score(self, threshold: float) -> float:
+        """The strength from which it is reported. The allowance is whole from five sightings."""
+        allowance = math.exp(np.interp(self.size, _SIZES, np.log(_ODDS_ALLOWED)))
+        if allowance > 1:
+            allowance **= min(self.sightings - 1, 4) / 4
+        return threshold / (threshold + (1 - threshold) * allowance)
+
     def is_sure(self, threshold: float) -> bool:
         """Whether it has been sighted so well and so long that no later frame can matter."""
+        needed = max(threshold, self.needed_score(threshold))
         long_enough = self.seen_until - self.start >= _LONE_SECONDS
-        return long_enough and sum(score >= threshold for score in self.scores) >= _SURE_SIGHTINGS
+        return long_enough and sum(score >= needed for score in self.scores) >= _SURE_SIGHTINGS
 
     def is_believed(self, threshold: float, video_seconds: float) -> bool:
         """Judge it by all its sightings so far, those under `threshold` included."""
-        sightings = sum(score > 0 for score in self.scores)
-        shortest = _LONE_SECONDS if sightings == 1 else _FLICKER_SECONDS
+        shortest = _LONE_SECONDS if self.sightings == 1 else _FLICKER_SECONDS
         if (self.end or self.seen_until) - self.start < min(shortest, video_seconds) - 1e-3:
             return False
-        # The allowance grows from none for one sighting to all of it for five.
-        most = np.interp(self.size, [_SMALL_SIZE, _LARGE_SIZE], [1, _ODDS_ALLOWED])
-        allowance = math.pow(most, min(sightings - 1, 4) / 4)
-        needed = threshold / (threshold + (1 - threshold) * allowance)
-        return self.strength >= needed or self.is_sure(threshold)
+        return self.strength >= self.needed_score(threshold) or self.is_sure(threshold)

@@ -30,11 +30,11 @@ def test_sightings_under_the_threshold_count_towards_a_track():
     assert numbers([scoring(0.33)] * 12) == "." * 12
 
 
-def test_a_small_mark_must_reach_the_threshold():
+def test_a_small_mark_must_score_higher():
     def small(red):
         return [scene(((red, 0, 0), (100, 100, 130, 130)), size=(480, 360))] * 10
 
-    assert (numbers(small(140)), numbers(small(190))) == ("." * 10, "1" * 10)
+    assert (numbers(small(170)), numbers(small(210))) == ("." * 10, "1" * 10)
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_is_not():
