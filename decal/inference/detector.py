@@ -160,6 +160,7 @@ class Detector:
         classes: Classes = None,
         tracking: Tracking | None = None,
         after: int = 0,
+        exhaustive: bool = False,
     ) -> Generator[Detections, None, None]:
         """Yield the detections of every frame of one input. All the commands search through this.
 
@@ -169,16 +170,18 @@ class Detector:
             classes: Report only these.
             tracking: How to search a video. Frames between the searched ones get followed boxes.
             after: How many pages to pass over.
+            exhaustive: Take twice as long, to find a few more of the small, faint marks.
         """
         threshold, names = self.checked_threshold(threshold), select_names(self.names, classes)
         if not isinstance(media, Video):
             for frame in media.frames(after):
-                yield replace(self.detect(frame.pixels, threshold)[names], picture=frame)
+                found = self.detect(frame.pixels, threshold, exhaustive)
+                yield replace(found[names], picture=frame)
             return
 
         def search(pixels: np.ndarray, finest: float | None) -> Detections:
             faintest = FAINTEST_SHARE * threshold
-            return self.detect(pixels, faintest)
+            return self.search(pixels, faintest, finest, exhaustive).detections(faintest)
 
         # The other classes are tracked too, so that a look-alike isn't taken for a chosen one.
         band, tracking = self.info.size_band, tracking or Tracking()
@@ -200,10 +203,16 @@ class Detector:
         check_number("--threshold", threshold, 0, 1)
         return threshold
 
-    def detect(self, image: np.ndarray, threshold: float) -> Detections:
+    def detect(self, image: np.ndarray, threshold: float, exhaustive: bool = False) -> Detections:
         """Search RGB uint8 pixels at every scale, for scores of `threshold` and up."""
-        return self.search(image, masks_from=threshold).detections(threshold)
+        return self.search(image, threshold, exhaustive=exhaustive).detections(threshold)
 
-    def search(self, image: np.ndarray, masks_from: float | None) -> Search:
-        """Run the network. Masks can be had for scores of `masks_from` and up; None gives none."""
-        return Search(self.network, self.info, image, masks_from)
+    def search(
+        self,
+        image: np.ndarray,
+        masks_from: float | None,
+        finest: float | None = None,
+        exhaustive: bool = False,
+    ) -> Search:
+        """Run the network on RGB uint8 pixels. The arguments are those of `Search`."""
+        return Search(self.network, self.info, image, masks_from, finest, exhaustive)

@@ -119,7 +119,8 @@ class Tracker:
             if seen.score >= self._threshold:
                 moment.sure.append(seen.box)
         for track in unmatched:
-            if track.lost_at is None and self._is_inside(track.latest.box, 0.9):
+            is_in_view = track.lost_at is None and self._is_inside(track.latest.box, 0.9)
+            if is_in_view and (self._thorough or track.is_promising(self._threshold)):
                 track.scores.append(0)
                 if _is_among(track.latest.box, moment.sure):  # A board has changed its brand.
                     track.lost_at = moment.time

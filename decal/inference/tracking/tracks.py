@@ -56,9 +56,10 @@ class Track:
         return float(np.mean(sorted(self.scores)[len(self.scores) // 4 :]))
 
     def is_promising(self, threshold: float) -> bool:
-        """False for a faint track that its last two searches have missed."""
+        """Whether it is worth a look of its own. A faint one waits for the next full search."""
+        best = max(self.scores)
         is_missed = len(self.scores) > 2 and self.scores[-1] == self.scores[-2] == 0
-        return not is_missed or max(self.scores) >= threshold
+        return best >= threshold or (not is_missed and best >= 0.6 * self.needed_score(threshold))
 
     def needed_score(self, threshold: float) -> float:
         """The strength from which it is reported. The allowance is whole from five sightings."""

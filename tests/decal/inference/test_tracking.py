@@ -70,6 +70,20 @@ def test_boxes_follow_the_picture_between_searches(camera):
     assert min(overlaps) > 0.8
 
 
+def test_a_still_picture_is_searched_only_where_it_changes():
+    detector, areas = blob_detector(), []
+    network = detector.network
+    detector.network = lambda rgb: areas.append(rgb.size // 3) or network(rgb)
+    detector.network.prepare = network.prepare
+    blank, marked = scene(size=(960, 640)), scene((RED, (500, 300, 548, 336)), size=(960, 640))
+    detector.predict(marked)
+    full_search = sum(areas)
+    areas.clear()
+    found = detector.predict(write_clip("clip.mp4", [blank] * 2 + [marked] * 3, 5))
+    assert [len(one) for one in found] == [0, 0, 1, 1, 1]
+    assert sum(areas) < 1.5 * full_search
+
+
 def test_two_marks_of_a_brand_count_once_in_its_seconds():
     write_clip("clip.mp4", [scene((RED, BOX), (RED, (100, 70, 148, 106)))] * 10 + [BLANK] * 10)
     predict_files("clip.mp4", blob_detector(), "out")

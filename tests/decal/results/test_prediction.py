@@ -33,11 +33,11 @@ def counting(stop_at=None):
     detector = blob_detector()
     detector.searches, detect = [], detector.detect
 
-    def counted(image, threshold):
+    def counted(image, *options):
         if len(detector.searches) == stop_at:
             raise KeyboardInterrupt
         detector.searches.append(image.shape)
-        return detect(image, threshold)
+        return detect(image, *options)
 
     detector.detect = counted
     return detector
