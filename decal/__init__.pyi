@@ -4,5 +4,6 @@ from .data.formats import load_dataset as load_dataset
 from .inference.detections import Detections as Detections
 from .inference.detector import Detector as Detector
 from .results.prediction import predict_files as predict_files
+from .results.redaction.files import redact_files as redact_files
 from .results.widget import browse as browse
 from .utils.errors import DecalError as DecalError

@@ -3,6 +3,7 @@ from ._shared import Detections as Detections
 from ._shared import Detector as Detector
 from ._shared import browse as browse
 from ._shared import predict_files as predict_files
+from ._shared import redact_files as redact_files
 from .engine.exporting import export_detector as export_detector
 from .engine.training import finetune_detector as finetune_detector
 from .evaluation.evaluator import Evaluation as Evaluation

@@ -11,6 +11,7 @@ COMMANDS = {
     "generate": ("synth.generate", "composite artwork onto backgrounds, as a labelled data set"),
     "finetune": ("train.finetune", "train a model on a data set"),
     "predict": ("train.predict", "search photos, PDFs and video with a model"),
+    "redact": ("train.redact", "hide the marks in photos, PDFs and video"),
     "evaluate": ("train.evaluate", "score a model on labelled photos"),
     "mine": ("train.mine", "collect a model's false alarms, to train them away"),
     "export": ("train.export", "write a model as one ONNX file"),

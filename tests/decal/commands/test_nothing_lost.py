@@ -22,6 +22,7 @@ LINES = {
     "convert": "in/data --to voc",
     "finetune": f"--data in/data --iterations 2 {' '.join(TINY_OPTIONS)}",
     "predict": "in/photos --model in/model",
+    "redact": "in/photos --model in/model",
     "evaluate": "in/data --model in/model",
     "mine": "in/photos --model in/model --max-score 1",
     "export": "--model in/model",
