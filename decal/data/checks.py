@@ -5,6 +5,7 @@ from pathlib import Path
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.label_files import blaming
+from decal.data.searched_files import has_fingerprint
 from decal.imaging.boxes import clip_box
 from decal.imaging.images import IMAGE_SUFFIXES, MAX_PIXELS, image_size_wh
 from decal.imaging.polygons import check_polygons
@@ -91,6 +92,9 @@ def check_images(dataset: Dataset) -> None:
     if not dataset.samples:
         raise DecalError(f"'{dataset.path}' lists no images.")
     _refuse_missing(dataset)
+    for path, stated in {s.path: s.fingerprint for s in dataset.samples if s.fingerprint}.items():
+        if not has_fingerprint(path, stated):
+            raise DecalError(f"'{path}' has changed since it was searched for '{dataset.path}'.")
     stills = [sample for sample in dataset.samples if sample.page is None and sample.time is None]
     if dataset.synthetic:  # The generator's images have one size, so one of each is enough.
         stills = list({sample.size_wh: sample for sample in stills}.values())

@@ -31,6 +31,8 @@ class Annotation:
     score: float | None = None
     review: Review | None = None
     """A person's judgement of a detection, if it has had one."""
+    renamed: bool = False
+    """Whether that person gave it another class than the model had."""
 
 
 @dataclass(slots=True)
@@ -45,6 +47,8 @@ class Sample:
     """Counted from 1, where `path` is a document."""
     time: float | None = None
     """In seconds, where `path` is a video."""
+    fingerprint: str | None = None
+    """In a search's results, what `fingerprint` gave for the file when it was searched."""
 
 
 class Dataset:

@@ -26,14 +26,12 @@ def discover(listing: Listing) -> list[Part]:
     if not listing.is_folder:
         is_other = listing.of_format("labelme") or listing.of_format("label_studio")
         files = [] if is_other else listing.files(".json")
+        for file in filter(_is_review, files):
+            _warn_of_later_copy(file)
         return [Part(None, file, partial(read, file)) for file in files]
-    labels = [file for file in files if file.name not in RESULT_FILES]
+    labels = [file for file in files if file.name not in RESULT_FILES and not _is_review(file)]
     if not labels:
-        reviewed = {
-            file.with_name("predictions.json") for file in files if file.name == "review.json"
-        }
-        results = [file for file in files if file not in reviewed]
-        return [Part(None, file, partial(read, file), fallback=True) for file in results]
+        return [Part(None, file, partial(read, file), fallback=True) for file in _latest(files)]
     # COCO and CVAT keep key points and the like beside the objects, in files of the same form.
     chosen = [file for file in labels if file.name == ANNOTATIONS and not listing.depth(file)]
     if not chosen and any(file.name.startswith("instances") for file in labels):
@@ -48,6 +46,25 @@ def discover(listing: Listing) -> list[Part]:
         Part(split, file, partial(read, file, split, listing.root))
         for file, split in splits.items()
     ]
+
+
+def _is_review(file: Path) -> bool:
+    """Browsers number a second download, as `review (1).json`, `review(1).json` or with a dash."""
+    return bool(re.fullmatch(r"review[ -]?(\(\d+\)|\d+)?\.json", file.name))
+
+
+def _latest(results: list[Path]) -> list[Path]:
+    """One file of each results folder: the review that was saved last, or else the detections."""
+    by_age = sorted(results, key=lambda file: (_is_review(file), file.stat().st_mtime_ns))
+    latest = {file.parent: file for file in by_age}
+    return [file for file in results if latest[file.parent] == file]
+
+
+def _warn_of_later_copy(review: Path) -> None:
+    copies = [file for file in review.parent.glob("review*.json") if _is_review(file)]
+    for latest in _latest(list(filter(Path.is_file, copies))):
+        if latest.stat().st_mtime_ns > review.stat().st_mtime_ns:
+            warn(f"Reading '{review}', though '{latest.name}' beside it was saved later.")
 
 
 def _split_of(relative: Path) -> str | None:
@@ -70,6 +87,8 @@ def annotation_record(annotation: Annotation, image_id: int) -> dict[str, Any]:
         "segmentation": [polygon.ravel() for polygon in annotation.polygons],
     }
     optional = {"score": annotation.score, "review": annotation.review}
+    if annotation.renamed:
+        record["renamed"] = True
     return record | {key: value for key, value in optional.items() if value is not None}
 
 

@@ -12,6 +12,7 @@ from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.label_files import blaming, read_json
 from decal.data.locate import ImageFinder
 from decal.data.paths import root_of
+from decal.data.searched_files import locate_searched
 from decal.data.shapes import NO_BOX, as_points, extent, trace_runs, turned_box
 from decal.data.splits import split_named_in
 from decal.imaging.images import image_size_wh
@@ -52,12 +53,13 @@ def read(path: Path, split: str | None = None, top: Path | None = None) -> Datas
                     raise DecalError(f"'{path}' has two images with the id {image['id']}.")
                 samples[_id(image["id"])] = _read_image(image)
             where = "its images"
-            written = [image["file_name"] for image in coco["images"]]
-            is_results = predicted and any(path.with_name(n).exists() for n in (_TABLE, _METRICS))
-            finder = _results_finder(path, written) if is_results else _finder(path, split, top)
-            located = finder.find_all(written)
-            for sample, image_path in zip(samples.values(), located, strict=True):
-                sample.path = image_path
+            if predicted and any(sample.fingerprint for sample in samples.values()):
+                locate_searched(path, info, coco["images"], list(samples.values()))
+            else:
+                written = [image["file_name"] for image in coco["images"]]
+                located = _finder(path, split, top, written, predicted).find_all(written)
+                for sample, image_path in zip(samples.values(), located, strict=True):
+                    sample.path = image_path
             for record in records:
                 where = f"annotation {record.get('id')}"
                 for key, known in (("image_id", samples), ("category_id", class_index)):
@@ -99,11 +101,16 @@ def _read_image(image: dict[str, Any]) -> Sample:
     size_wh = int(_number(image, "width") or 0), int(_number(image, "height") or 0)
     check_size(size_wh)
     page = int(_number(image, "page") or 0) or None
-    return Sample(Path(), size_wh, page=page, time=_number(image, "time"))
+    stated = image["fingerprint"] if isinstance(image.get("fingerprint"), str) else None
+    return Sample(Path(), size_wh, page=page, time=_number(image, "time"), fingerprint=stated)
 
 
-def _finder(path: Path, split: str | None, top: Path | None) -> ImageFinder:
+def _finder(
+    path: Path, split: str | None, top: Path | None, written: list[str], predicted: bool
+) -> ImageFinder:
     """`annotations/instances_train2017.json` has its images in `train2017/`."""
+    if predicted and any(path.with_name(name).exists() for name in (_TABLE, _METRICS)):
+        return _results_finder(path, written)
     root, subset = root_of(path), path.stem.removeprefix("instances_")
     own = [place for place in (root / subset, root / "images" / subset) if place.is_dir()]
     folders = [*own, path.parent] if subset != path.stem else [path.parent, *own]
@@ -206,4 +213,5 @@ def read_annotation(record: dict[str, Any], class_index: int) -> Annotation:
         raise ValueError(f"its review is '{review}', not 'accepted' or 'rejected'")
     crowd = bool(_number(record, "iscrowd"))
     area, score = _number(record, "area"), _number(record, "score")
-    return Annotation(class_index, box, polygons, area, crowd, score, review)  # type: ignore[arg-type]
+    renamed = record.get("renamed") is True
+    return Annotation(class_index, box, polygons, area, crowd, score, review, renamed)  # type: ignore[arg-type]
