@@ -5,13 +5,13 @@ the fingerprint that the results state.
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from decal.data.dataset import Sample
-from decal.data.fingerprint import fingerprint
 from decal.data.paths import Disk, steps_of
+from decal.utils.fingerprint import fingerprint
 
 
 def has_fingerprint(path: Path, expected: str | None) -> bool:
@@ -23,36 +23,34 @@ def has_fingerprint(path: Path, expected: str | None) -> bool:
 
 
 def locate_searched(
-    results: Path, info: dict[str, Any], images: Sequence[dict[str, Any]], samples: Sequence[Sample]
+    results: Path, images: Sequence[dict[str, Any]], samples: Sequence[Sample]
 ) -> None:
     """Set each sample's `path`. One that is not found keeps the path at which it was searched.
 
     Args:
         results: The `predictions.json` or `review.json`, wherever it is now.
-        info: Its `info`, which may name the folder that it was written in.
         images: Its `images`.
         samples: One for each of `images`, with its `fingerprint`.
     """
-    folders = [results.absolute().parent]
-    if isinstance(written_in := info.get("results_folder"), str):
-        folders.append(Path(written_in))
+    folder = results.absolute().parent
     found: dict[tuple[str, str | None], Path] = {}
     for image, sample in zip(images, samples, strict=True):
         key = image["file_name"], sample.fingerprint
         if key not in found:
             places = [Path(*steps_of(image["file_name"]))]
             if relative := steps_of(image.get("relative_path") or ""):
-                places += [Path(os.path.normpath(one.joinpath(*relative))) for one in folders]
+                places.append(Path(os.path.normpath(folder.joinpath(*relative))))
             matches = (place for place in places if has_fingerprint(place, sample.fingerprint))
             found[key] = next(matches, places[0])
         sample.path = found[key]
     look_near(samples, [results, Path.cwd() / results.name])
 
 
-def look_near(samples: Iterable[Sample], near: Sequence[Path]) -> None:
+def look_near(samples: Sequence[Sample], near: Sequence[Path]) -> None:
     """Look for each lost file by the tails of its path, in the folders that hold any of `near`.
 
-    Only a sample with a fingerprint is looked for. Its `path` is changed in place.
+    Each sample's `path` is changed in place. A file with no detection has no fingerprint, and is
+    taken to have moved with the others of its folder.
     """
     folders = dict.fromkeys(folder for path in near for folder in path.absolute().parents)
     disk = Disk()
@@ -68,3 +66,7 @@ def look_near(samples: Iterable[Sample], near: Sequence[Path]) -> None:
             matches = (one for one in places if one and has_fingerprint(one, sample.fingerprint))
             found[key] = next(matches, sample.path)
         sample.path = found[key]
+    moves = {old.parent: new.parent for (old, _), new in found.items() if old != new}
+    for sample in samples:
+        if sample.fingerprint is None and sample.path.parent in moves:
+            sample.path = moves[sample.path.parent] / sample.path.name

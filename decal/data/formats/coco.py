@@ -87,8 +87,6 @@ def annotation_record(annotation: Annotation, image_id: int) -> dict[str, Any]:
         "segmentation": [polygon.ravel() for polygon in annotation.polygons],
     }
     optional = {"score": annotation.score, "review": annotation.review}
-    if annotation.renamed:
-        record["renamed"] = True
     return record | {key: value for key, value in optional.items() if value is not None}
 
 

@@ -54,7 +54,7 @@ def read(path: Path, split: str | None = None, top: Path | None = None) -> Datas
                 samples[_id(image["id"])] = _read_image(image)
             where = "its images"
             if predicted and any(sample.fingerprint for sample in samples.values()):
-                locate_searched(path, info, coco["images"], list(samples.values()))
+                locate_searched(path, coco["images"], list(samples.values()))
             else:
                 written = [image["file_name"] for image in coco["images"]]
                 located = _finder(path, split, top, written, predicted).find_all(written)
@@ -213,5 +213,6 @@ def read_annotation(record: dict[str, Any], class_index: int) -> Annotation:
         raise ValueError(f"its review is '{review}', not 'accepted' or 'rejected'")
     crowd = bool(_number(record, "iscrowd"))
     area, score = _number(record, "area"), _number(record, "score")
-    renamed = record.get("renamed") is True
+    guess = record.get("predicted_category_id")
+    renamed = guess is not None and _id(guess) != _id(record.get("category_id"))
     return Annotation(class_index, box, polygons, area, crowd, score, review, renamed)  # type: ignore[arg-type]

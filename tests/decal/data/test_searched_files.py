@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 from labelled import coco, photos, write_set
 
-from decal.data.fingerprint import fingerprint
 from decal.data.formats import check_images, load_dataset
 from decal.data.searched_files import look_near
 from decal.utils.errors import DecalError
+from decal.utils.fingerprint import fingerprint
 
 
 def save_review(path, verdict="accepted"):
     photo = Path("project/photos/a.jpg").absolute()
-    review = coco(str(photo), score=0.9, review=verdict, renamed=True)
-    review["info"] = {"predictions": True, "results_folder": str(Path("project/out").absolute())}
+    review = coco(str(photo), score=0.9, review=verdict, predicted_category_id=2)
+    review["info"] = {"predictions": True}
     review["images"][0] |= {"relative_path": "../photos/a.jpg", "fingerprint": fingerprint(photo)}
     Path(path).parent.mkdir(exist_ok=True)
     Path(path).write_text(json.dumps(review))
