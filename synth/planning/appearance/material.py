@@ -163,8 +163,13 @@ def _one_ink(colour: np.ndarray) -> np.ndarray:
 
 
 def _metal(rng: Rng, artwork: Artwork, tint: np.ndarray) -> np.ndarray:
-    """Colours for chrome: an enamelled plate's own, or the metal's with the design darker in it."""
+    """Colours for chrome: an enamelled plate's own, or shades of the metal's `tint`."""
     dark, light = artwork.luma_span
+    is_on_light = light - dark >= 60 and artwork.mean_colour @ LUMA > (dark + light) / 2
+    if artwork.is_plate and is_on_light and rng.happens(0.45):
+        # What is printed dark on a light plate is cast as bright metal on dark enamel.
+        slope = -0.85 * tint / (light - dark)
+        return np.column_stack([np.outer(slope, LUMA), tint - slope * dark])
     if artwork.is_plate and rng.happens(0.6):
         return _jittered(rng)
     if light - dark < 60 or (not artwork.is_plate and rng.happens(0.4)):

@@ -79,3 +79,12 @@ def test_every_effect_copes_with_odd_artwork(size_wh):
     frames = [render(planner.plan(index), planner.recipe.objects) for index in range(25)]
     assert any(frame.annotations for frame in frames)
     assert all(frame.instances.max() == len(frame.annotations) for frame in frames)
+
+
+def test_a_dark_figure_on_a_light_plate_is_also_cast_bright_on_dark():
+    plate = np.full((80, 80, 4), 255, np.uint8)
+    plate[25:55, 25:55, :3] = 0
+    settings = {"base": "plain", "colour": {"recolour": 1e-9}, "materials": {"chrome": 1}}
+    planner = planner_for([Artwork(plate)], **settings)
+    maps = [planner.plan(index).groups[0].material.colours for index in range(12)]
+    assert {bool(colours[:, :3].sum() < 0) for colours in maps} == {True, False}
