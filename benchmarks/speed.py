@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
@@ -12,10 +13,11 @@ from statistics import median
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from benchmarks.search import against_peer, start_up_seconds
 from decal.imaging.images import encode_jpeg, open_image, resize, scaled_size_wh
 from decal.inference.model_folder import find_model
 from decal.utils.command import Command
-from decal.utils.console import say_table, warn
+from decal.utils.console import say, say_table, warn
 from decal.utils.errors import check_choice
 from decal.utils.files import existing
 from decal.utils.parallel import usable_cores
@@ -117,16 +119,36 @@ def prediction(shared: Path, scratch: Path, model: str | None) -> Iterator[Row]:
     yield "Detector.predict", rates[0], "DefaultPredictor, mask_rcnn_R_50_FPN_3x", rates[1]
 
 
-PARTS = {part.__name__: part for part in (generation, prediction, training)}
+def search(shared: Path, scratch: Path, model: str | None, peer: str | None) -> Iterator[Row]:
+    """Run it on one core: its rates are by CPU time, and idle threads would count."""
+    detector, photos = Detector.load(model, "cpu"), shared / "data/logos/images"
+    detector.network.prepare()  # A folder of the first release gets its graphs here.
+    seconds = start_up_seconds(detector.folder, min(photos.iterdir()), scratch)
+    say(f"decal predict takes {seconds:.2f} s on one photo, start-up included.")
+    if peer:
+        yield from against_peer(detector, photos, existing(peer, "Peer"))
+    else:
+        warn("No --peer is given, so its rows are left out.")
 
 
-def measure(shared: str, parts: list[str] | None = None, model: str | None = None) -> None:
+PARTS = ("generation", "prediction", "search", "training")
+
+
+def measure(
+    shared: str, parts: list[str] | None = None, model: str | None = None, peer: str | None = None
+) -> None:
+    runs: dict[str, Callable[..., Iterator[Row]]] = {
+        "generation": generation,
+        "prediction": prediction,
+        "search": partial(search, peer=peer),
+        "training": training,
+    }
     root, rows = existing(shared, "Folder"), []
     for name in parts or []:
         check_choice("part", name, PARTS)
     for name in parts or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
-            for work, ours, baseline, theirs in PARTS[name](root, Path(scratch), model):
+            for work, ours, baseline, theirs in runs[name](root, Path(scratch), model):
                 rows.append(
                     (work, f"{ours:.3g}", baseline, f"{theirs:.3g}", f"{ours / theirs:.3g}")
                 )
@@ -139,6 +161,7 @@ def main() -> None:
     add("shared", metavar="DIR", help="a folder with data/logos, data/backgrounds and tools/")
     add("--parts", metavar="PART", nargs="+", help=f"some of: {', '.join(PARTS)} (default: all)")
     add("--model", metavar="DIR", help="a logos model (default: the newest in runs/)")
+    add("--peer", metavar="FILE.onnx", help="YOLO26n-seg, for search: see benchmarks/search.py")
     command.run(lambda: measure)
 
 

@@ -29,7 +29,7 @@ LINES = {
 }
 """Each command's arguments, less --out. All that it reads lies in `in/`."""
 OUT = {name: f"out/{name}" for name in LINES} | {"export": "out/export/model.onnx"}
-NEVER_REPLACE = {"finetune", "glyphs", "export"}
+NEVER_REPLACE = {"finetune", "glyphs"}
 """Run again, these refuse or have nothing to write."""
 
 KILL_AT_THE_SECOND_FILE = """
