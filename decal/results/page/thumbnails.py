@@ -1,5 +1,6 @@
 """Writers that keep what the page needs of each input: a crop of each hit, and its fingerprint."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,7 +66,8 @@ class Fingerprint(Writer):
 
     def add(self, found: Detections, frame: FrameRecord | None) -> None:
         if len(found) and FINGERPRINT not in self.record.data:
-            self.record.data[FINGERPRINT] = fingerprint(self.record.source)
+            with suppress(OSError):  # The file has gone since it was read.
+                self.record.data[FINGERPRINT] = fingerprint(self.record.source)
 
 
 @dataclass

@@ -144,7 +144,7 @@ def test_browse_and_review_in_jupyterlab():
         page.set_default_timeout(120_000)
         page.route(f"{address}/**", lambda route: route.continue_())
         page.goto(f"{address}/doc/tree/try.ipynb?token={token}")
-        page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for()
+        page.get_by_text("(ipykernel) | Idle").wait_for()
         page.locator(".jp-Cell .cm-content").click()
         press(page, "Control+Enter")
         page.get_by_role("button", name="Next", exact=True).click()
@@ -159,7 +159,6 @@ def test_browse_and_review_in_jupyterlab():
         expect(page.locator(".progress")).to_have_text("3 of 3 judged")
         expect(page.locator(".review .message")).to_contain_text("Saved in")
         expect(page.locator(".jp-Cell")).to_have_count(1)
-        page.screenshot(path="/tmp/w/page/lab.png")
     assert judged("model/predict-001/review.json") == [
         ("170-0.png", "red", "rejected"),
         ("200-1.png", "red", "accepted"),

@@ -50,7 +50,7 @@ class Judgements {
 
   #frameOf(hit) {
     const source = this.content.sources[hit.source];
-    return frameKey(source.fingerprint, source.page, hit.time);
+    return frameKey(source.fingerprint ?? source.name, source.page, hit.time);
   }
 
   of(hit) {

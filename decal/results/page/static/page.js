@@ -53,7 +53,7 @@ function restore() {
 
 function store() {
   try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify([...dormant, ...judgements.records()]));
+    localStorage.setItem(STORAGE_KEY, JSON.stringify([...judgements.records(), ...dormant]));
   } catch {
     review.say("This browser can't keep judgements over a reload. Save before you leave.");
     window.onbeforeunload = (event) => event.preventDefault();

@@ -121,7 +121,7 @@ def test_taps_on_a_phone_give_a_weighted_precision():
         expect(page.locator(".estimates b")).to_have_text("80%")
         card(page, "250-3.png").get_by_label("Reject").click()
         expect(page.locator(".estimates b")).to_have_text("40%")
-        page.get_by_text("Undo").click()
+        page.get_by_role("button", name="Undo").click()
         page.get_by_text("Accept the other 7").click()
         expect(page.locator(".estimates p")).to_have_text("This class80%")
         expect(page.locator(".pager")).to_contain_text("All are judged")
