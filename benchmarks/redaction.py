@@ -62,7 +62,9 @@ def main() -> None:
 
     data, detector = load_dataset(options.data), Detector.load(options.model)
     samples = list(data.samples)[:: options.every]
-    shares, again, pixels = [], [], np.zeros(3, int)
+    shares: list[float] = []
+    again: list[bool] = []
+    pixels = np.zeros(3, int)
     with tempfile.TemporaryDirectory() as scratch:
         out = options.out or Path(scratch, "clean")
         result = redact_files([one.path for one in samples], detector, out, style=options.style)

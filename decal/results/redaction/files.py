@@ -125,13 +125,13 @@ def redact_files(
 
     result = Redaction(root, private / SHEET, threshold, files)
     reads = [*(file.source for file in files), detector.folder]
-    names = [file.name for file in files]
+    names, must_be_media = [file.name for file in files], set(named)
     with (
         output_folder(root, _COMMAND, named, reads=reads, names=names) as output,
         output_folder(private, _SHEET_COMMAND, named, reads=reads, names=[SHEET]) as aside,
     ):
         for file in progress(files, unit="file", disable=len(files) == 1):
-            redactor.redact(file, output, must_be_media=file.source in named)
+            redactor.redact(file, output, file.source in must_be_media)
             if file.problem and len(files) == 1:
                 raise DecalError(file.problem)
             if file.problem:
@@ -159,10 +159,11 @@ def _sheet_folder(out: Path, sheet: PathLike | None) -> Path:
 
 def _listed(named: list[Path], outputs: list[Path]) -> list[RedactedFile]:
     """The files to redact, less what an earlier run wrote to an output folder among them."""
+    chosen = set(named)
     inner = [folder for folder in outputs if any(holds(one, folder) for one in named)]
     files: dict[str, RedactedFile] = {}
     for source, mirrored in mirrored_files(named).items():
-        is_inside = source not in named and any(holds(folder, source) for folder in inner)
+        is_inside = source not in chosen and any(holds(folder, source) for folder in inner)
         if is_inside and written_by(source) in (_COMMAND, _SHEET_COMMAND):
             continue
         # The name is the input's own, even if other systems wouldn't allow it.
@@ -205,7 +206,7 @@ class _Redactor:
     def _search(self, media: Media, file: RedactedFile) -> Covers:
         covers = Covers(self.style)
         frames = self.detector.stream(
-            media, self.threshold, classes=self.classes, tracking=self.tracking
+            media, self.threshold, classes=self.classes, tracking=self.tracking, exhaustive=True
         )
         unit = "frame" if media.kind == "video" else "page"
         with closing(frames):

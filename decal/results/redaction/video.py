@@ -185,18 +185,21 @@ def _encoded(video: Video, covers: Covers, original: Any, output: Any) -> Iterat
     _label(stream, original)
 
     def coded() -> Iterator[Any]:
-        durations, last, start = {}, -1, 0.0
+        durations, last, start, delay = {}, -1, 0.0, 0.0
         frames = progress(video.frames(), total=video.count, unit="frame", leave=False)
         for index, frame in enumerate(frames):
             if index == 0:
                 _match(stream, original, frame.picture)
-                start = frame.time if name in _CONSTANT_RATE else 0
+                # AVI stores no times. The delay that FFmpeg guesses would be added a second time.
+                is_avi = output.format.name == "avi"
+                start = frame.time if is_avi or name in _CONSTANT_RATE else 0
+                delay = 0 if is_avi else start
             picture = _covered(frame, index, covers) if index in covers.boxes else frame.picture
             last = max(last + 1, round((frame.time - start) / tick))
             picture.pts, picture.time_base, picture.pict_type = last, tick, 0
             durations[last] = max(1, round(frame.duration / tick))
-            yield from _timed(stream.encode(picture), durations, start)
-        yield from _timed(stream.encode(None), durations, start)
+            yield from _timed(stream.encode(picture), durations, delay)
+        yield from _timed(stream.encode(None), durations, delay)
 
     return coded()
 
@@ -221,7 +224,8 @@ def _match(stream: Any, original: Any, picture: Any) -> None:
     for name in ("width", "height", *_COLOUR):
         setattr(encoder, name, getattr(picture, name))
     offered = [one.name for one in encoder.codec.video_formats or [picture.format]]
-    encoder.pix_fmt = av.codec.codec.find_best_pix_fmt_of_list(offered, picture.format.name)[0].name
+    nearest, _ = av.codec.codec.find_best_pix_fmt_of_list(offered, picture.format.name)
+    encoder.pix_fmt = (nearest or picture.format).name
     if original.sample_aspect_ratio:
         encoder.sample_aspect_ratio = original.sample_aspect_ratio
     if picture.interlaced_frame and encoder.name in ("libx264", "mpeg2video"):

@@ -22,7 +22,9 @@ _WRITERS: dict[str, Callable[[bytes, Covers], bytes]] = {
 
 def check(media: Media) -> None:
     """Raise `DecalError` if the image's format is one that is read but not written."""
-    _writer(_content(media))
+    data = _content(media)
+    if _writer(data) is tiff.redacted and tiff.page_count(data) != media.count:
+        raise DecalError("not all of its pages can be searched. Save each as a file of its own")
 
 
 def write(media: Media, covers: Covers, path: Path) -> list[str]:
@@ -44,5 +46,5 @@ def _writer(data: bytes) -> Callable[[bytes, Covers], bytes]:
     if name not in _WRITERS:
         raise DecalError(f"{name} is read but not written. Save it as JPEG, PNG or TIFF first")
     if pillow.loses_depth(image, data):
-        raise DecalError(f"{name} of over 8 bits is not written. Save it as PNG or TIFF first")
+        raise DecalError(f"{name} of over 8 bits is not written. Save it as TIFF first")
     return _WRITERS[name]

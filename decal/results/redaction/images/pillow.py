@@ -22,7 +22,7 @@ _LONGEST_GAP = 5
 _CLEAR_EACH_FRAME = 2  # A GIF's disposal method.
 
 
-def loses_depth(image: Image.Image, data: bytes) -> bool:
+def loses_depth(image: Any, data: bytes) -> bool:
     """Whether the file has more bits to a channel than Pillow reads, and would write back."""
     if image.mode[0] in "IF":
         return False
@@ -30,6 +30,8 @@ def loses_depth(image: Image.Image, data: bytes) -> bool:
         return (at := data.find(b"pixi")) >= 0 and data[at + 9] > 8
     if image.format == "JPEG2000":
         return imagecodecs.jpeg2k_decode(data).itemsize > 1
+    if image.format == "PNG":  # A still of 16 bits is written by another library.
+        return getattr(image, "is_animated", False) and data[24] > 8
     if image.format == "PPM":
         arguments = image.tile[0][3]
         return isinstance(arguments, tuple) and arguments[-1] > 255

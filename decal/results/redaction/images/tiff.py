@@ -23,11 +23,20 @@ def redacted(data: bytes, covers: Covers) -> bytes:
         tifffile.TiffFile(io.BytesIO(data)) as source,
         tifffile.TiffWriter(file, bigtiff=source.is_bigtiff) as writer,
     ):
-        every: list[Any] = list(source.pages)
-        pages = [page for page in every if not (page.is_reduced or page.is_mask)] or every[:1]
-        for index, page in enumerate(pages):
+        for index, page in enumerate(_pages(source)):
             writer.write(_covered(page, index, covers), **_settings(page))
     return file.getvalue()
+
+
+def page_count(data: bytes) -> int:
+    """How many pages `redacted` writes."""
+    with tifffile.TiffFile(io.BytesIO(data)) as source:
+        return len(_pages(source))
+
+
+def _pages(source: tifffile.TiffFile) -> list[Any]:
+    every: list[Any] = list(source.pages)
+    return [page for page in every if not (page.is_reduced or page.is_mask)] or every[:1]
 
 
 def _photometric(page: Any) -> int:

@@ -46,10 +46,11 @@ def write(media: Media, covers: Covers, path: Path) -> list[str]:
             with Pdf(media.source) as original:
                 covers = Covers(covers.style, dict(covers.boxes))
                 notes += _erase(pdf, original, covers)
-                pdf.save(path)
-            notes += _patch(pdf, media, covers, path)
         if attached := remove_unshown(pdf):
             notes.append(f"{plural(attached, 'attached file')} went unsearched, and out")
+        if covers.boxes:
+            pdf.save(path)
+            notes += _patch(pdf, media, covers, path)
         pdf.save(path, encryption=pdf.is_encrypted, fix_metadata_version=False)
     return notes
 
@@ -68,7 +69,7 @@ def _opened(media: Media) -> Iterator[pikepdf.Pdf]:
 def _read(pdf: pikepdf.Pdf, index: int, boxes: np.ndarray) -> tuple[Survey, Content, list]:
     """A page less what is under `boxes`, and its annotations there. Nothing is changed yet."""
     page, survey = pdf.pages[index], Survey(pdf, boxes)
-    content = Content(survey, page, page.obj.get("/Resources", {}))
+    content = Content(survey, page, page.obj.get("/Resources", pikepdf.Dictionary()))
     return survey, content, covered_annotations(survey, page.obj)
 
 

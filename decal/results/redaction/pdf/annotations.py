@@ -40,7 +40,8 @@ def remove_annotations(pdf: pikepdf.Pdf, page: Any, annotations: list[Any]) -> N
     for annotation in annotations:
         for key in list(annotation.keys()):
             del annotation[key]
-    for owner, key in ((page, "/Annots"), (pdf.Root.get("/AcroForm", {}), "/Fields")):
+    form = pdf.Root.get("/AcroForm", pikepdf.Dictionary())
+    for owner, key in ((page, "/Annots"), (form, "/Fields")):
         if annotations and key in owner:
             listed = (one for one in owner[key] if isinstance(one, pikepdf.Dictionary))
             owner[key] = pikepdf.Array([one for one in listed if len(one.keys())])

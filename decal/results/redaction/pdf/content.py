@@ -155,6 +155,7 @@ class Content:
         else:
             self._state.patterns[paint] = name, pattern
             self._survey.drop(pattern)  # Unless something that is kept is painted with it.
+            self._used["/Pattern"].setdefault(name, _blank_pattern(self._survey.pdf))
 
     def _keep_patterns(self, paints: list[str]) -> None:
         for name, pattern in filter(None, map(self._state.patterns.get, paints)):
@@ -264,6 +265,12 @@ class Content:
         copy = Dictionary({key: form[key] for key in entries if key in form})
         copy.Resources = inner.resources()
         return self._survey.pdf.make_stream(inner.data(), copy)
+
+
+def _blank_pattern(pdf: pikepdf.Pdf) -> Any:
+    """Stands in for an erased pattern, as viewers complain of a colour that isn't defined."""
+    cell = {"BBox": Array(UNIT_BOX), "XStep": 1, "YStep": 1, "Resources": Dictionary()}
+    return pdf.make_stream(b"", PatternType=1, PaintType=1, TilingType=1, **cell)
 
 
 def survey_form(survey: Survey, form: Any, matrix: np.ndarray) -> None:

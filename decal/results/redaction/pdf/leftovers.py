@@ -37,7 +37,7 @@ def remove_unshown(pdf: pikepdf.Pdf) -> int:
         if one.get("/Subtype") == "/FileAttachment" and "/FS" in one:
             del one.FS
     for owner, key in (("/Names", "/EmbeddedFiles"), ("/AcroForm", "/XFA")):
-        if key in pdf.Root.get(owner, {}):
+        if owner in pdf.Root and key in pdf.Root[owner]:
             del pdf.Root[owner][key]
     empty_objects(pdf, attached)
     pdf.remove_unreferenced_resources()

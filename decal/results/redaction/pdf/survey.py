@@ -102,5 +102,6 @@ def _with_parts(drawn: Any) -> set[ObjectId]:
         one = waiting.pop()
         if isinstance(one, pikepdf.Stream) and one.objgen not in found:
             found.add(one.objgen)
-            waiting += [part for _, part in one.get("/Resources", {}).get("/XObject", {}).items()]
+            resources: Any = one.get("/Resources", pikepdf.Dictionary())
+            waiting += [part for _, part in resources.get("/XObject", {}).items()]
     return found

@@ -55,7 +55,7 @@ class Font:
         entries = iter(glyphs.get("/W", ()))
         for first, second in zip(entries, entries, strict=False):
             if isinstance(second, pikepdf.Array):
-                widths = list(second)
+                widths = list(second.as_list())
             else:  # A range of codes, and then their one width.
                 widths = [next(entries, 0)] * min(int(second) - int(first) + 1, 2**16)
             self._widths |= {code: float(one) / 1000 for code, one in enumerate(widths, int(first))}
@@ -137,7 +137,7 @@ def _without(pieces: list[tuple[bytes | None, float]], erased: Iterator[bool]) -
     """Neighbouring gaps become one, as the widths of erased letters would spell them."""
     items: list[Any] = []
     for code, shift in pieces:
-        item = shift if code is None or next(erased) else code
+        item: Any = shift if code is None or next(erased) else code
         if items and type(items[-1]) is type(item):
             items[-1] += item
         else:

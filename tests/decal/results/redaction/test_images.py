@@ -145,6 +145,15 @@ def test_a_tiff_loses_its_reduced_copies():
         assert len(tiff.pages) == 1 and not tiff.pages.first.subifds
 
 
+def test_a_page_that_the_search_does_not_read_is_not_passed_as_clean():
+    page = np.dstack([np.asarray(photo("CMYK")), np.full((120, 160), 255, np.uint8)])
+    with tifffile.TiffWriter("a.tif") as tiff:
+        for _ in range(2):
+            tiff.write(page, photometric="separated", extrasamples=[2], planarconfig="contig")
+    with pytest.raises(DecalError, match="not all of its pages"):
+        redact_files("a.tif", blob_detector(), "clean")
+
+
 def test_a_jpeg_with_no_end_marker_is_written_whole():
     Path("a.jpg").write_bytes(jpeg_of(photo())[:-2])
     assert_only_the_mark_changed("a.jpg", redacted("a.jpg"), 0.02)

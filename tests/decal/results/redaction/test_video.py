@@ -44,6 +44,7 @@ def times(path):
         ("a.mkv", "libx264", "flac"),
         ("a.webm", "libvpx-vp9", "libopus"),
         ("a.avi", "mpeg4", "pcm_s16le"),
+        ("a.avi", "libx264", "pcm_s16le"),
         ("a.MTS", "libx264", "ac3"),
         ("a.mpg", "mpeg2video", "mp2"),
         pytest.param("a.mov", "libx265", "aac", marks=pytest.mark.slow),
