@@ -59,7 +59,7 @@ def camera_path(size_wh: tuple[int, int], rng: np.random.Generator) -> Iterator[
         sides = shape * rng.uniform(0.75 * filling, whole)
         corner = (size - sides) * rng.random(2)
         ends.append(np.concatenate([corner, corner + sides]))
-    yield from np.linspace(*ends, round(FPS * rng.uniform(1.5, 3)))
+    yield from np.linspace(ends[0], ends[1], round(FPS * rng.uniform(1.5, 3)))
 
 
 def build_clip(

@@ -150,8 +150,8 @@ def test_a_killed_run_with_no_out_goes_on():
     assert (killed.returncode, len(table("model/predict-001"))) == (-9, 2)
     predict_files("in", detector := counting())
     assert len(detector.searches) == 2
-    predict_files("in", blob_detector(), "whole")
-    assert visible_files("model/predict-001") == visible_files("whole")
+    predict_files("in", blob_detector(), "model/whole")
+    assert visible_files("model/predict-001") == visible_files("model/whole")
 
 
 def test_a_failed_rerun_keeps_the_earlier_results():
