@@ -82,6 +82,6 @@ def _frame_at(path: Path, time: float) -> Any:
     with av.open(str(path)) as container:
         container.seek(int(time * av.time_base))
         for frame in container.decode(video=0):
-            if frame.time >= time - 0.001:
+            if (frame.time or 0) >= time - 0.001:
                 break
         return frame.to_ndarray(format="rgb24")
