@@ -1,3 +1,5 @@
+from .commands.artwork_models import add_artwork as add_artwork
+from .commands.artwork_models import find_artwork as find_artwork
 from .data.conversion import convert_dataset as convert_dataset
 from .data.dataset import Dataset as Dataset
 from .data.formats import load_dataset as load_dataset
@@ -6,4 +8,5 @@ from .inference.detector import Detector as Detector
 from .results.prediction import predict_files as predict_files
 from .results.redaction.files import redact_files as redact_files
 from .results.widget import browse as browse
+from .results.widget import review_results as review_results
 from .utils.errors import DecalError as DecalError

@@ -6,6 +6,6 @@ from ._shared import predict_files as predict_files
 from ._shared import redact_files as redact_files
 from .engine.exporting import export_detector as export_detector
 from .engine.training import finetune_detector as finetune_detector
-from .evaluation.evaluator import Evaluation as Evaluation
 from .evaluation.evaluator import evaluate_detector as evaluate_detector
 from .evaluation.mining import mine_false_alarms as mine_false_alarms
+from .evaluation.result import Evaluation as Evaluation

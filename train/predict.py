@@ -4,17 +4,7 @@ import sys
 from typing import Any
 
 import train
-from decal.utils.command import Command, add_model_options
-
-
-def add_search_options(command: Command) -> None:
-    """Add the options of `predict_files` that say what to report and what to write."""
-    add = command.add_argument
-    add("--threshold", metavar="T", type=float, help="0-1 (default: the model's)")
-    add("--classes", metavar="A,B", action="names", help="report only these classes")
-    add("--fps", metavar="N", type=float, help="video frames to search a second (default: 5)")
-    add("--crops", action="store_true", help="save each hit, cut out, in crops/CLASS/")
-    add("--copies", action="store_true", help="copy each file with a hit to copies/CLASS/")
+from decal.utils.command import Command, add_model_options, add_search_options
 
 
 def main() -> None:

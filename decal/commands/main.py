@@ -8,6 +8,8 @@ from decal.utils.errors import hint
 from decal.utils.stages import own_stages
 
 COMMANDS = {
+    "find": ("decal.commands.find", "find artwork in photos, PDFs and video, with no training"),
+    "add": ("decal.commands.add", "add the classes of more artwork to a model"),
     "generate": ("synth.generate", "composite artwork onto backgrounds, as a labelled data set"),
     "finetune": ("train.finetune", "train a model on a data set"),
     "predict": ("train.predict", "search photos, PDFs and video with a model"),
@@ -17,6 +19,7 @@ COMMANDS = {
     "export": ("train.export", "write a model as one ONNX file"),
     "glyphs": ("synth.glyphs", "make artwork from fonts"),
     "convert": ("synth.convert", "convert a data set to COCO, YOLO or VOC"),
+    "pretrain": ("decal.commands.pretrain", "make a base like the one that ships"),
 }
 """Each subcommand's module, which has a `main`, and its line in the help."""
 

@@ -27,6 +27,7 @@ from decal.inference.tracking import FAINTEST_SHARE, Tracking, track_video
 from decal.utils.console import plural, warn
 from decal.utils.errors import DecalError, check_number
 from decal.utils.files import PathLike, existing
+from decal.utils.stages import import_stage
 
 Classes = str | Sequence[str] | None
 
@@ -61,6 +62,25 @@ class Detector:
         if isinstance(model, Detector):
             return model
         return cls(*open_model(model, device))
+
+    @classmethod
+    def from_artwork(
+        cls, artwork: PathLike | Sequence[PathLike], *, recipe: Any = "logos", minutes: float = 0
+    ) -> "Detector":
+        """Fit the classes of some artwork on the pretrained base, in seconds and without torch.
+
+        The model is saved in `runs/`, and is used again while the artwork is unchanged.
+
+        Args:
+            artwork: A file, a folder or a list of them. Each file or subfolder is a class.
+            recipe: How the artwork may look: a preset's name, a TOML file or a dictionary.
+            minutes: Train for this long as well, which needs Detectron2.
+
+        Example:
+            `Detector.from_artwork("my_logos").predict("street.jpg")`
+        """
+        models = import_stage("decal.commands.artwork_models")
+        return cls.load(models.model_from_artwork(artwork, recipe, minutes))
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)

@@ -8,7 +8,8 @@ from decal.utils.console import say
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, existing, write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds `origin` and the kept artwork, so a model of format 1 is read as it is."""
 RUNS = Path("runs")
 INFO, CONFIG, WEIGHTS = "model.json", "config.yaml", "model.safetensors"
 GRAPHS = "graphs"
@@ -32,6 +33,8 @@ class ModelInfo(_Versioned):
     steps: int = 0
     traits: dict[str, tuple[float, float]] = {}
     """The usual range of the training objects' size, brightness and contrast."""
+    origin: str | None = None
+    """For a model that `decal find` made, a digest of its artwork and options."""
 
     @classmethod
     def read(cls, folder: Path) -> "ModelInfo":
@@ -41,9 +44,9 @@ class ModelInfo(_Versioned):
     def parse(cls, text: str | bytes, path: Path) -> "ModelInfo":
         try:
             version = _Versioned.model_validate_json(text).format_version
-            if version != FORMAT_VERSION:
+            if not 1 <= version <= FORMAT_VERSION:
                 raise DecalError(
-                    f"'{path}' has format {version}; this Decal reads {FORMAT_VERSION}."
+                    f"'{path}' has format {version}; this Decal reads 1 to {FORMAT_VERSION}."
                 )
             info = cls.model_validate_json(text)
         except ValidationError as error:

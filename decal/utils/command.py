@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import field, fields
-from pathlib import Path
 from typing import Any, NoReturn
 
 from decal.utils.console import printable
@@ -58,7 +57,7 @@ class Command(argparse.ArgumentParser):
     """
 
     def __init__(self, module: str, description: str | None) -> None:
-        as_subcommand = Path(sys.argv[0]).name.startswith("decal ")
+        as_subcommand = sys.argv[0].startswith("decal ")
         super().__init__(
             prog=sys.argv[0] if as_subcommand else f"python -m {module}",
             description=description,
@@ -114,3 +113,13 @@ def add_model_options(command: Command, out: str = "a new folder in the model's"
     )
     add("--out", metavar="DIR", help=f"where to write (default: {out})")
     add("--device", help="auto, cpu, cuda or cuda:N (default: auto)")
+
+
+def add_search_options(command: Command) -> None:
+    """Add the options of `predict_files` that say what to report and what to write."""
+    add = command.add_argument
+    add("--threshold", metavar="T", type=float, help="0-1 (default: the model's)")
+    add("--classes", metavar="A,B", action="names", help="report only these classes")
+    add("--fps", metavar="N", type=float, help="video frames to search a second (default: 5)")
+    add("--crops", action="store_true", help="save each hit, cut out, in crops/CLASS/")
+    add("--copies", action="store_true", help="copy each file with a hit to copies/CLASS/")

@@ -12,6 +12,7 @@ from typing import Any
 
 from decal.data.dataset import SHEET_IMAGES, Dataset, Sample, sample_sheet
 from decal.data.formats import coco, load_dataset
+from decal.data.kept_artwork import IN_DATASET
 from decal.imaging.images import encode_jpeg
 from decal.utils.console import plural, progress, say, say_table, warn
 from decal.utils.errors import DecalError, check_number
@@ -20,6 +21,7 @@ from decal.utils.outputs import Output, output_folder, written_by
 from decal.utils.outputs.overlap import identity
 from decal.utils.outputs.staging import Writer
 from decal.utils.parallel import Mapper, local_workers, map_on_cluster, usable_cores
+from synth.assets.keeping import keep_artwork
 from synth.pipeline import store
 from synth.pipeline.first_release import unrecorded_files
 from synth.pipeline.job import Job, make_job
@@ -76,12 +78,7 @@ def generate_dataset(
         if cluster is not None:
             mapper = partial(map_on_cluster, address=cluster)
         job = make_job(templates, backgrounds, decoys, recipe, size, seed, cutout, root)
-        with _hold_folder(root, job, recipe, limit) as output:
-            if store.RECIPE not in output.spare:
-                output.write(store.RECIPE, job.recipe.to_toml())
-            _make_images(job, output, limit, mapper)
-            _write_preview(job, output, limit)
-            counts = _write_annotations(job, output, limit)
+        counts = _write_files(job, root, recipe, limit, mapper)
 
     names = list(job.classes)
     rows = [(name, len(job.classes[name]), counts[index]) for index, name in enumerate(names)]
@@ -90,6 +87,25 @@ def generate_dataset(
         warn(f"No image shows {', '.join(missing[:10])}. Raise --limit, or check the recipe.")
     say(f"{plural(limit, 'image')} in '{out}'. Look at '{Path(out, store.PREVIEW)}'.")
     return Dataset(root, names, lambda: load_dataset(root).samples, synthetic=True)
+
+
+def write_dataset(job: Job, root: Path, limit: int) -> None:
+    """Write `limit` images of a job that is already loaded into the folder `root`, on all cores."""
+    with local_workers(usable_cores(), __name__) as mapper:
+        _write_files(job, root.resolve(), job.recipe, limit, mapper)
+
+
+def _write_files(
+    job: Job, root: Path, recipe: RecipeLike, limit: int, mapper: Mapper
+) -> Counter[int]:
+    """Return the number of objects for each class index."""
+    with _hold_folder(root, job, recipe, limit) as output:
+        if store.RECIPE not in output.spare:
+            output.write(store.RECIPE, job.recipe.to_toml())
+        _make_images(job, output, limit, mapper)
+        _write_preview(job, output, limit)
+        output.write(IN_DATASET, keep_artwork(job.classes, job.recipe).model_dump_json())
+        return _write_annotations(job, output, limit)
 
 
 def _hold_folder(

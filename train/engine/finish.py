@@ -1,14 +1,27 @@
 """Wraps up a run whose schedule has ended."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from decal.data.dataset import Annotation
+from decal.data.kept_artwork import IN_MODEL, KeptArtwork
+from decal.imaging.images import open_image
 from decal.inference import model_folder
+from decal.inference.detector import Detector
+from decal.inference.fitting.calibration import calibrate_threshold
+from decal.inference.fitting.classifier import Scene
 from decal.utils.console import plural, say
+from decal.utils.errors import DecalError
+from decal.utils.files import write_file
+from decal.utils.rng import Rng
+from train.data.catalog import Record
 from train.data.splits import Splits
 from train.engine.checkpoint import RunState
 from train.modeling.backend import store_graphs
 
-FINISH_SECONDS = 5.0
+_CALIBRATION_IMAGES = 48
+FINISH_SECONDS = 7.0
 """What `--minutes` keeps back for `finish_run`, the curves, and loading the model."""
 
 
@@ -24,6 +37,8 @@ def finish_run(folder: Path, state: RunState, splits: Splits) -> None:
         splits: The data that it was trained and validated on.
     """
     store_graphs(folder)
+    _keep_artwork(folder, state)
+    _calibrate(folder, splits)
     (folder / model_folder.CHECKPOINT).unlink()
 
     schedule, kept = state.schedule, model_folder.ModelInfo.read(folder).steps
@@ -32,3 +47,32 @@ def finish_run(folder: Path, state: RunState, splits: Splits) -> None:
         f"{plural(schedule.step, 'step')} in {schedule.spent / 60:.1f} minutes. "
         f"The model{best} is in '{folder}'."
     )
+
+
+def _keep_artwork(folder: Path, state: RunState) -> None:
+    """Copy the artwork of the model's classes from its data sets and from an earlier model."""
+    sources = [Path(path) for path in (*state.sources["data"], state.weights) if path]
+    parts = [KeptArtwork.read(path if path.is_dir() else path.parent) for path in sources]
+    if (kept := KeptArtwork.merged(parts, state.names)).classes:
+        write_file(folder / IN_MODEL, kept.model_dump_json())
+
+
+def _calibrate(folder: Path, splits: Splits) -> None:
+    """Store the threshold that the validation images call for, if there are any."""
+    if records := [record for part in splits.val.values() for record in part]:
+        detector = Detector.load(folder, "cpu")
+        sample = Rng("calibration").sample(records, min(len(records), _CALIBRATION_IMAGES))
+        detector.info.threshold = calibrate_threshold(
+            detector, _scenes(sample), splits.synthetic_val
+        )
+        detector.info.write(folder)
+
+
+def _scenes(records: list[Record]) -> Iterator[Scene]:
+    for record in records:
+        labels = [
+            Annotation(label["category_id"], label["bbox"], crowd=bool(label["iscrowd"]))
+            for label in record["annotations"]
+        ]
+        with suppress(DecalError):  # Validation has named a damaged image.
+            yield open_image(record["file_name"]), labels

@@ -20,8 +20,6 @@ from train.evaluation.summary import say_summary
 from train.evaluation.tally import Tally
 from train.evaluation.truth import choose_truth, refuse_unfit
 
-__all__ = ["Evaluation", "evaluate_detector"]
-
 
 def evaluate_detector(
     dataset: PathLike | Dataset,

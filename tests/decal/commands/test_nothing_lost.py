@@ -17,6 +17,8 @@ from synth import generate_dataset
 from synth.assets.fonts import bundled_fonts
 
 LINES = {
+    "find": "in/marks/wedge.png in/photos",
+    "add": "in/marks/wedge.png --model in/model --minutes 0",
     "generate": "--templates in/marks --backgrounds in/photos --limit 3 --size 96 --workers 1",
     "glyphs": "123 --fonts in/fonts",
     "convert": "in/data --to voc",
@@ -29,7 +31,7 @@ LINES = {
 }
 """Each command's arguments, less --out. All that it reads lies in `in/`."""
 OUT = {name: f"out/{name}" for name in LINES} | {"export": "out/export/model.onnx"}
-NEVER_REPLACE = {"finetune", "glyphs"}
+NEVER_REPLACE = {"add", "finetune", "glyphs"}
 """Run again, these refuse or have nothing to write."""
 
 KILL_AT_THE_SECOND_FILE = """
@@ -90,14 +92,15 @@ def workspace(finished):
 
 
 def test_every_command_is_in_the_table():
-    assert set(LINES) == set(COMMANDS)
+    assert set(LINES) == set(COMMANDS) - {"pretrain"}  # It has no input, and a test of its own.
 
 
 @pytest.mark.parametrize("name", LINES)
 def test_out_on_another_commands_output_or_on_an_input_loses_nothing(workspace, name):
     inputs = [Path(word) for word in LINES[name].split() if word.startswith("in/")]
     Path("link").symlink_to(inputs[0].absolute())
-    others = [Path("out", other) for other in LINES if other != name]
+    same_output = {"find", "predict"} if name in ("find", "predict") else {name}
+    others = [Path("out", other) for other in LINES if other not in same_output]
     files = [folder / max(visible_files(folder)) for folder in others + inputs]
     before = all_files()
     for out in [*others, *inputs, *files, "link", "in"]:

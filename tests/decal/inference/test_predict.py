@@ -166,7 +166,7 @@ def test_other_names_need_any_class(detector, renumbered):
             "MODEL: {BACKBONE: {NAME: build_timm_fpn_backbone}}\nDECAL: {BACKBONE: 'local-dir:.'}",
         ),
         ("model.safetensors", "cut short"),
-        ("model.json", '{"format_version": 2}'),
+        ("model.json", '{"format_version": 3}'),
         ("model.json", "{"),
     ],
 )

@@ -1,5 +1,6 @@
 """Chooses where a new run's weights come from. Each source is one function here."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,16 +10,25 @@ from torch import nn
 
 from decal.data.class_names import match_names
 from decal.inference import model_folder
+from decal.inference.fitting import BASE
+from decal.inference.networks.graphs import CLASSIFIER
 from decal.utils.console import plural, say
 from decal.utils.errors import DecalError
 from train.config.derive import chosen_backbone, refuse_other_model, set_backbone
 from train.config.detectron import light_config, read_config, zoo_config
 from train.config.settings import Settings
 from train.data.splits import Splits
+from train.engine.setup.last_layer import fit_last_layer
 from train.modeling import weights
 
+_PACE_FROM_THE_BASE = 0.5
 _PACE_WHEN_CONTINUING = 0.3
 _MOST_NAMES_SHOWN = 20
+_SHAPES_THE_NETWORK = re.compile(
+    r"DECAL\.(BACKBONE|STRIDES)|INPUT\.FORMAT|MODEL\.(PIXEL_|ANCHOR_GENERATOR|FPN|META_).*"
+    r"|.*(NAME|_DIMS?|_FEATURES|_RESOLUTION|NUM_CONV|NORM|BBOX_REG_WEIGHTS)|.*\.CLS_AGNOSTIC_.*"
+)
+"""The keys of `--set` with which the base's weights no longer fit, or mean something else."""
 
 
 @dataclass
@@ -43,7 +53,32 @@ def choose_start(settings: Settings, splits: Splits) -> Start:
         return _from_earlier_model(model_folder.find_model(path), settings, splits)
     if settings.zoo is not None:
         return _from_zoo(settings.zoo, path)
+    if path is None and _suits_the_base(settings):
+        return _from_base(splits)
     return _from_timm(settings, path)
+
+
+def _suits_the_base(settings: Settings) -> bool:
+    """Whether the options leave the network as the base has it, with or without its mask head."""
+    is_reshaped = settings.chosen & {"backbone", "anchors"} or any(
+        _SHAPES_THE_NETWORK.fullmatch(key) for key in settings.overrides
+    )
+    return settings.arch.endswith("_rcnn") and not is_reshaped
+
+
+def _from_base(splits: Splits) -> Start:
+    """The pretrained base, with a last layer that is fitted to the data."""
+    cfg = read_config(BASE / model_folder.CONFIG)
+    cfg.DECAL.PACE = _PACE_FROM_THE_BASE
+
+    def load(run_cfg: CfgNode, model: nn.Module) -> None:
+        tensors = weights.read_weights(BASE / model_folder.WEIGHTS)
+        shared = {name: one for name, one in tensors.items() if not name.startswith(CLASSIFIER)}
+        model.load_state_dict(shared, strict=False)
+        fit_last_layer(run_cfg, model, BASE, list(range(len(splits.names) + 1)))
+        say("Starting from the pretrained base.")
+
+    return Start(cfg, load, is_trained=True)
 
 
 def _is_decal_model(path: Path) -> bool:
@@ -88,6 +123,9 @@ def _from_earlier_model(folder: Path, settings: Settings, splits: Splits) -> Sta
 
     def load(run_cfg: CfgNode, model: nn.Module) -> None:
         weights.load_earlier_model(model, folder, splits.names)
+        matches = match_names(splits.names, info.names)
+        if added := [row for row, earlier in enumerate(matches) if earlier is None]:
+            fit_last_layer(run_cfg, model, folder, added)
 
     return Start(cfg, load, is_trained=True)
 

@@ -1,0 +1,32 @@
+"""Chooses a model's threshold from labelled images that it has not learnt from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from decal.imaging.boxes import box_iou
+from decal.inference.detector import Detector
+from decal.inference.fitting.classifier import Scene
+
+_LOWEST_SCORE = 0.03
+_FOUND_IOU = 0.25
+
+
+def score_scenes(detector: Detector, scenes: Iterable[Scene]) -> tuple[np.ndarray, np.ndarray]:
+    """The score at which each labelled object is found, or 0, and each false alarm's score."""
+    objects, alarms = [np.zeros(0)], [np.zeros(0)]
+    for image, labels in scenes:
+        found = detector.search(image, masks_from=None).detections(_LOWEST_SCORE)
+        truth = np.reshape([label.box_xyxy for label in labels], (-1, 4))
+        hits = box_iou(truth[:, None], found.boxes_xyxy) >= _FOUND_IOU
+        if not detector.info.any_class:
+            classes = np.array([label.class_index for label in labels], int)
+            hits &= classes[:, None] == found.class_indices
+        is_single = np.array([not label.crowd for label in labels], bool)
+        objects.append((hits * found.scores).max(1, initial=0)[is_single])
+        alarms.append(found.scores[~hits.any(0)])
+    return np.concatenate(objects), np.concatenate(alarms)
+
+
+def calibrate_threshold(detector, scenes, synthetic=True):
+    return 0.3

@@ -1,0 +1,108 @@
+"""Fits an R-CNN's last layer to its embeddings, by multinomial logistic regression."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from decal.data.dataset import Annotation
+from decal.imaging.boxes import box_iou
+from decal.inference.networks.graphs import Classifier
+from decal.inference.networks.rcnn import MIN_OBJECTNESS, RcnnNetwork
+from decal.utils.parallel import map_in_threads, usable_cores
+
+Scene = tuple[np.ndarray, Sequence[Annotation]]
+"""RGB uint8 pixels of (height, width, 3), and the labels of every object in them."""
+
+_POSITIVE_IOU = 0.5
+_NEGATIVE_IOU = 0.35
+"""A proposal between the two is neither an object nor background, and is left out."""
+_NEGATIVES_PER_OBJECT = 6
+_PENALTY = 3e-3
+"""The weight of the squared norm, against the loss summed over one class's share of examples."""
+_WHITENING_FLOOR = 0.3
+"""Added to each variance, as a share of their mean, so that faint directions aren't blown up."""
+_ITERATIONS = 60
+_MOST_EXAMPLES = 200_000
+_CHUNK = 8192
+
+
+def fit_classifier(network: RcnnNetwork, scenes: Iterable[Scene], class_count: int) -> Classifier:
+    """A last layer that tells the scenes' classes from each other and from all else in them.
+
+    Args:
+        network: Gives the proposals and their embeddings. Its own last layer plays no part.
+        scenes: Images whose objects have the sizes that the network was trained on.
+        class_count: The number of classes. One that no scene shows is never predicted.
+    """
+    calls = ((network, *scene, class_count) for scene in scenes)
+    examples = map_in_threads(_examples, calls, min(2, usable_cores()))
+    embeddings, classes = map(np.concatenate, zip(*examples, strict=True))
+    step = 1 + len(classes) // _MOST_EXAMPLES
+    return logistic_regression(embeddings[::step], classes[::step], class_count)
+
+
+def _examples(
+    network: RcnnNetwork, image: np.ndarray, labels: Sequence[Annotation], background: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The embeddings and classes of a scene's objects, and of its likeliest other proposals."""
+    tile = network.features(image)
+    truth = np.reshape([label.box_xyxy for label in labels], (-1, 4))
+    boxes = np.vstack([truth, tile.proposals(MIN_OBJECTNESS).boxes_xyxy])
+    iou = box_iou(boxes[:, None], truth)
+    best = iou.max(1, initial=0)
+    positive = np.flatnonzero(best >= _POSITIVE_IOU)
+    negative = np.flatnonzero(best < _NEGATIVE_IOU)[: _NEGATIVES_PER_OBJECT * max(4, len(labels))]
+    classes = [labels[iou[row].argmax()].class_index for row in positive]
+    classes += [background] * len(negative)
+    return tile.embed(boxes[[*positive, *negative]]).embeddings, np.array(classes, int)
+
+
+def logistic_regression(
+    embeddings: np.ndarray, classes: np.ndarray, class_count: int
+) -> Classifier:
+    """Fit a softmax with an L2 penalty, by L-BFGS, on whitened embeddings.
+
+    Args:
+        embeddings: float32 (examples, width).
+        classes: Each example's class, where `class_count` stands for the background.
+        class_count: The number of classes, less the background.
+    """
+    mean = embeddings.mean(0)
+    whitening = _whitening(embeddings - mean)
+    inputs = np.pad((embeddings - mean) @ whitening, ((0, 0), (0, 1)), constant_values=1)
+    per_class = max(1, np.count_nonzero(classes < class_count) / class_count)
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(class_count + 1, -1).astype(np.float32)
+        loss, gradient = 0.0, np.zeros_like(weights)
+        for start in range(0, len(inputs), _CHUNK):
+            chunk, truth = inputs[start : start + _CHUNK], classes[start : start + _CHUNK]
+            rows = np.arange(len(chunk))
+            logits = chunk @ weights.T
+            logits -= logits.max(1, keepdims=True)
+            errors = np.exp(logits)
+            totals = errors.sum(1)
+            loss += float((np.log(totals) - logits[rows, truth]).sum())
+            errors /= totals[:, None]
+            errors[rows, truth] -= 1
+            gradient += errors.T @ chunk
+        weights[:, -1] = 0  # The biases go free.
+        loss = loss / per_class + _PENALTY / 2 * float(np.square(weights).sum())
+        return loss, (gradient / per_class + _PENALTY * weights).ravel().astype(float)
+
+    start = np.zeros((class_count + 1) * inputs.shape[1])
+    options = {"maxiter": _ITERATIONS}
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
+    weights = best.reshape(class_count + 1, -1)
+    weight = weights[:, :-1] @ whitening.T
+    return Classifier(
+        weight.astype(np.float32), (weights[:, -1] - weight @ mean).astype(np.float32)
+    )
+
+
+def _whitening(centred: np.ndarray) -> np.ndarray:
+    """The matrix that evens out the variances of (examples, width), leaving norms near 1."""
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+    gains = (variances + _WHITENING_FLOOR * variances.mean() + 1e-12) ** -0.5
+    return (directions * gains / np.sqrt((variances * gains**2).sum() + 1e-12)).astype(np.float32)

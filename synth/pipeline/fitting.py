@@ -1,0 +1,95 @@
+"""A model from artwork with no training steps: its classes are fitted on a trained network."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from decal.data.kept_artwork import IN_MODEL
+from decal.inference import model_folder
+from decal.inference.detector import Detector
+from decal.inference.fitting import BASE
+from decal.inference.fitting.calibration import calibrate_threshold
+from decal.inference.fitting.classifier import Scene, fit_classifier
+from decal.inference.model_folder import ModelInfo
+from decal.inference.networks.graphs import read_graphs, replace_classifier
+from decal.inference.networks.rcnn import RcnnNetwork
+from decal.utils.console import plural, progress, say
+from decal.utils.errors import DecalError
+from decal.utils.files import PathLike, next_folder, write_file
+from decal.utils.outputs import run_folder
+from synth.assets.keeping import keep_artwork
+from synth.pipeline.job import Job
+from synth.rendering.compositing import render
+
+_SIDE = 256
+"""The frames that classes are fitted on are small, so that objects fill most of their pixels."""
+_SIZES = (0.12, 0.5)
+"""Objects' long sides as shares of that frame: about the sizes that the network knows."""
+_SCENES_PER_ROOT_OF_CLASSES, _FEWEST_SCENES = 300, 400
+"""Accuracy grows with the scenes, and so does the wait. Many classes share their negatives."""
+_CALIBRATION_SCENES = 24
+
+
+def origin_of(job: Job, minutes: float = 0) -> str:
+    """A digest of all that decides a model made from `job` and trained on for `minutes`."""
+    base = (BASE / model_folder.WEIGHTS).read_bytes()
+    return hashlib.sha256(f"{job.fingerprint} {minutes:g} ".encode() + base).hexdigest()
+
+
+def find_earlier_model(origin: str) -> Path | None:
+    """The newest model in `runs/` that has this `origin`, which is named, or None."""
+    for folder in sorted(model_folder.RUNS.glob("*"), reverse=True):
+        if (
+            model_folder.is_model(folder)
+            and origin.encode() in (folder / model_folder.INFO).read_bytes()
+        ):
+            say(f"Using the model in '{folder}', which was made from this artwork.")
+            return folder
+    return None
+
+
+def fit_model(job: Job, start: Path, out: PathLike | None = None) -> Path:
+    """Write a copy of a model whose last layer and threshold are fitted to other classes.
+
+    Args:
+        job: The classes, and how to render them.
+        start: The folder of an R-CNN with Decal's own heads. It is left as it is.
+        out: A new or empty folder. By default the next in `runs/`.
+    """
+    graphs, names = read_graphs(start), list(job.classes)
+    if graphs is None or graphs.classifier is None:
+        raise DecalError(f"Classes can't be fitted on '{start}' without training. Give --minutes.")
+    network = RcnnNetwork(graphs)
+    count = max(_FEWEST_SCENES, round(_SCENES_PER_ROOT_OF_CLASSES * len(names) ** 0.5))
+    scenes = progress(_scenes(_close_up(job), count), total=count, unit="scene")
+    network.classifier = fit_classifier(network, scenes, len(names))
+
+    size_band = ModelInfo.read(start).size_band
+    info = ModelInfo(names=names, threshold=0, size_band=size_band)
+    held_out = _scenes(replace(job, seed=job.seed + 1), _CALIBRATION_SCENES)
+    info.threshold = calibrate_threshold(Detector(network, info, start), held_out)
+    with run_folder(out or next_folder(model_folder.RUNS), "finetune", [start]) as folder:
+        replace_classifier(start, folder, network.classifier)
+        write_file(folder / IN_MODEL, keep_artwork(job.classes, job.recipe).model_dump_json())
+        info.write(folder)  # Last, as the folder is a model from here on.
+    say(f"Fitted {plural(len(names), 'class')}. The model is in '{folder}'.")
+    return folder
+
+
+def _close_up(job: Job) -> Job:
+    """The same job on small frames, with objects and decoys of the sizes that a network knows."""
+    recipe = job.recipe
+    in_rows = recipe.objects.row[1] > 1  # A row's size is its height.
+    sizes = (_SIZES[0] / 1.5, _SIZES[1] / 2) if in_rows else _SIZES
+    objects = recipe.objects.model_copy(update={"count": (3, 5), "size": sizes, "distant": 0})
+    decoys = recipe.decoys.model_copy(update={"count": (2, 4)})
+    recipe = recipe.model_copy(update={"objects": objects, "decoys": decoys})
+    return replace(job, recipe=recipe, size_wh=(_SIDE, _SIDE))
+
+
+def _scenes(job: Job, count: int) -> Iterator[Scene]:
+    planner = job.planner()
+    for index in range(count):
+        frame = render(planner.plan(index), job.recipe.objects)
+        yield frame.image, frame.annotations

@@ -1,0 +1,1 @@
+"""Pretraining the base: a Mask R-CNN that finds any mark, and embeds its design."""
