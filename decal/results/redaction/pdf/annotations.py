@@ -40,7 +40,7 @@ def remove_annotations(pdf: pikepdf.Pdf, page: Any, annotations: list[Any]) -> N
     for annotation in annotations:
         for key in list(annotation.keys()):
             del annotation[key]
-    form = pdf.Root.get("/AcroForm", pikepdf.Dictionary())
+    form: Any = pdf.Root.get("/AcroForm", pikepdf.Dictionary())
     for owner, key in ((page, "/Annots"), (form, "/Fields")):
         if annotations and key in owner:
             listed = (one for one in owner[key] if isinstance(one, pikepdf.Dictionary))

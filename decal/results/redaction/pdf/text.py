@@ -55,7 +55,7 @@ class Font:
         entries = iter(glyphs.get("/W", ()))
         for first, second in zip(entries, entries, strict=False):
             if isinstance(second, pikepdf.Array):
-                widths = list(second.as_list())
+                widths: list[Any] = list(second.as_list())
             else:  # A range of codes, and then their one width.
                 widths = [next(entries, 0)] * min(int(second) - int(first) + 1, 2**16)
             self._widths |= {code: float(one) / 1000 for code, one in enumerate(widths, int(first))}
