@@ -1,15 +1,17 @@
-"""An endless, shuffled supply of places to look: each object in turn, with its image."""
+"""Chooses what the tiles of mosaics show: every object in a shuffled order, and backgrounds."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import cv2
 import numpy as np
 
-from decal.imaging.images import open_image, resize
+from decal.imaging.boxes import box_size, sides_wh
+from decal.imaging.images import open_image, resize, scaled_size_wh
 from decal.utils.console import warn
 from decal.utils.errors import DecalError
 from decal.utils.rng import Rng
@@ -22,29 +24,67 @@ _warn_once = cache(warn)
 
 
 @dataclass
+class Outline:
+    """An object's polygon, with all its rings in one array so that one call moves them."""
+
+    points_xy: np.ndarray
+    """(1, points, 2), as OpenCV takes them."""
+    rings: list[slice]
+
+    @classmethod
+    def of(cls, rings: list[np.ndarray], scale: float) -> "Outline":
+        """From COCO's flat rings, with their coordinates multiplied by `scale`."""
+        ends = accumulate((len(ring) // 2 for ring in rings), initial=0)
+        points = np.concatenate(rings or [[]], dtype=float).reshape(1, -1, 2) * scale
+        return cls(points, [slice(*pair) for pair in pairwise(ends)])
+
+
+@dataclass
 class Source:
     """A decoded image and its labels, in the decoded image's pixels."""
 
     pixels: np.ndarray
     boxes_xyxy: np.ndarray
-    classes: np.ndarray
-    polygons: list[list[np.ndarray]]
+    """(objects, 4)."""
+    classes: list[int]
+    outlines: list[Outline]
     sharpness: float
     """The mean square step between rows. It is highest in print, where most false alarms are."""
+    _halves: list[np.ndarray] = field(default_factory=list)
+
+    @cached_property
+    def box_list(self) -> list[list[float]]:
+        """The boxes as Python's own numbers, with which arithmetic on one box is far faster."""
+        return self.boxes_xyxy.tolist()
+
+    @cached_property
+    def is_outlined(self) -> bool:
+        """Whether every object has a polygon."""
+        return all(outline.rings for outline in self.outlines)
+
+    def halved(self, times: int) -> np.ndarray:
+        """The pixels with their size halved `times` times, by averaging. They are kept."""
+        while len(self._halves) < times:
+            last = self.halved(len(self._halves))
+            self._halves.append(resize(last, scaled_size_wh(last, 0.5)))
+        return self._halves[times - 1] if times else self.pixels
 
 
 @dataclass
 class View:
+    """What one tile is to show."""
+
     source: Source
     target: int | None
     """The object to show, or None for anywhere in the image."""
 
 
 def load_source(record: dict[str, Any]) -> Source:
+    """Decode the image of a Detectron2 record, no larger than training needs."""
     size_wh = np.array([record["width"], record["height"]])
-    labels = record["annotations"]
+    labels = [label for label in record["annotations"] if min(sides_wh(label["bbox"])) > 0]
     boxes = np.reshape([label["bbox"] for label in labels], (-1, 4)).astype(float)
-    smallest = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(1)).min(initial=size_wh.max())
+    smallest = box_size(boxes).min(initial=size_wh.max())
     scale = min(1, max(_FINEST_NEEDED / smallest, 1024 / size_wh.max()))
     width, height = np.ceil(size_wh * scale).astype(int).tolist()
     pixels = resize(open_image(record["file_name"], enough=max(width, height)), (width, height))
@@ -61,8 +101,8 @@ def load_source(record: dict[str, Any]) -> Source:
     return Source(
         pixels,
         boxes[~crowd],
-        np.array([label["category_id"] for label in kept], int),
-        [[ring.reshape(-1, 2) * scale for ring in label["segmentation"]] for label in kept],
+        [label["category_id"] for label in kept],
+        [Outline.of(label["segmentation"], scale) for label in kept],
         1 + cv2.norm(pixels[1:], pixels[:-1], cv2.NORM_L2SQR) / pixels.size,
     )
 
@@ -79,22 +119,33 @@ def _stream_sources(records: list[dict[str, Any]], rng: Rng) -> Iterator[Source]
                 _warn_once(f"{error} It is left out.")
 
 
-def stream_views(records: list[dict[str, Any]], background: float, rng: Rng) -> Iterator[View]:
+def stream_views(
+    records: list[dict[str, Any]], background: float, rng: Rng, repeats: int = 2
+) -> Iterator[View]:
     """Use up a few dozen images' objects in a random order, while the next images are decoded.
 
     Decoding them in bursts would keep the other processes of a run waiting.
+
+    Args:
+        records: A data set, in Detectron2's format.
+        background: The share of views that show no object in particular.
+        rng: The source of all choices.
+        repeats: How often each object is shown before its image is dropped.
     """
     decoded = _stream_sources(records, rng)
     upcoming: list[Source] = []
+    upcoming_values = 0
 
     def decode_up_to(count: float) -> None:
-        while len(upcoming) < count and sum(s.pixels.size for s in upcoming) < 3 * _HELD_PIXELS:
+        nonlocal upcoming_values
+        while len(upcoming) < count and upcoming_values < 3 * _HELD_PIXELS:
             upcoming.append(next(decoded))
+            upcoming_values += upcoming[-1].pixels.size
 
     held = min(_HELD_IMAGES, len(records))
     while True:
         decode_up_to(held)
-        sources, upcoming[:] = upcoming.copy(), []
+        sources, upcoming, upcoming_values = upcoming, [], 0
         views = [
             View(source, target) for source in sources for target in range(len(source.classes))
         ]
@@ -102,8 +153,7 @@ def stream_views(records: list[dict[str, Any]], background: float, rng: Rng) -> 
         weights = [source.sharpness for source in sources]
         views += [View(source, None) for source in rng.choices(sources, weights, k=anywhere)]
         views += [View(source, None) for source in sources if not len(source.classes)]
-        # Decoding costs as much as cutting tiles, and a tiny set would be decoded every step.
-        views *= max(2, 200 // len(views))
+        views *= max(repeats, 200 // len(views))  # Or a tiny set would be decoded every step.
         rng.shuffle(views)
         for number, view in enumerate(views):
             decode_up_to(len(sources) * number / len(views))

@@ -1,61 +1,81 @@
-"""Mosaics from the registered data sets, as Detectron2's model inputs."""
+"""Mosaics from the registered data sets, in batches for training."""
 
+import shutil
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
-import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.data import DatasetCatalog
-from detectron2.structures import Boxes, Instances, PolygonMasks
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from decal.utils.rng import Rng
+from train.data.batch import Batch, Inputs
 from train.data.crop_sampler import View, stream_views
 from train.data.mosaic import Mosaic, make_mosaic
-from train.modeling.network import image_tensor
 
-Inputs = dict[str, Any]
+_SHARED_MEMORY = "/dev/shm"
+_BATCHES_AHEAD = 8
+"""Each worker prepares two batches ahead where that stays within this number, and otherwise one."""
 
 
 def stream_mosaics(cfg: CfgNode, datasets: Sequence[str], *key: object) -> Iterator[Mosaic]:
-    """Sets are drawn on by the fourth root of their size, so that a few real photos count."""
+    """Endless mosaics. Sets are drawn on by the fourth root of their size, so small ones count.
+
+    Args:
+        cfg: Gives the seed, and the mosaics' size and make-up.
+        datasets: Names in Detectron2's catalogue.
+        key: Each key gives different mosaics.
+    """
     rng, settings = Rng(cfg.SEED, *key), cfg.DECAL
     sets = [DatasetCatalog.get(name) for name in datasets]
-    streams = [stream_views(records, settings.BACKGROUND_TILES, rng) for records in sets]
+    # Decoding is a large part of the cost, so a large batch shows each decoded object more often.
+    repeats = 4 if cfg.SOLVER.IMS_PER_BATCH >= 16 else 2
+    streams = [stream_views(records, settings.BACKGROUND_TILES, rng, repeats) for records in sets]
     weights = [len(records) ** 0.25 for records in sets]
 
     def views() -> Iterator[View]:
         while True:
             yield next(rng.choices(streams, weights)[0])
 
-    mixed = views()
+    mixed = views() if len(streams) > 1 else streams[0]
     while True:
         yield make_mosaic(rng, mixed, settings.CROP, settings.TILES, settings.SIZE_BAND)
 
 
-def to_inputs(mosaic: Mosaic, cfg: CfgNode) -> Inputs:
-    instances = Instances(mosaic.pixels.shape[:2])
-    instances.gt_boxes = Boxes(torch.from_numpy(np.reshape(mosaic.boxes_xyxy, (-1, 4))))
-    instances.gt_classes = torch.tensor(mosaic.classes, dtype=torch.int64)
-    if cfg.MODEL.MASK_ON:
-        instances.gt_masks = PolygonMasks([[r.ravel() for r in rings] for rings in mosaic.polygons])
-    return {"image": image_tensor(mosaic.pixels, cfg), "instances": instances}
+class _Batches(IterableDataset[Batch]):
+    def __init__(self, cfg: CfgNode, size: int, key: tuple[object, ...], share: bool) -> None:
+        self._cfg, self._size, self._key, self._share = cfg, size, key, share
 
-
-class _Batches(IterableDataset[list[Inputs]]):
-    def __init__(self, cfg: CfgNode, size: int, key: tuple[object, ...]) -> None:
-        self._cfg, self._size, self._key = cfg, size, key
-
-    def __iter__(self) -> Iterator[list[Inputs]]:
-        worker = get_worker_info()
-        mosaics = stream_mosaics(
-            self._cfg, self._cfg.DATASETS.TRAIN, *self._key, worker and worker.id
-        )
+    def __iter__(self) -> Iterator[Batch]:
+        worker, cfg = get_worker_info(), self._cfg
+        mosaics = stream_mosaics(cfg, cfg.DATASETS.TRAIN, *self._key, worker and worker.id)
         while True:
-            yield [to_inputs(next(mosaics), self._cfg) for _ in range(self._size)]
+            batch = Batch.of(list(islice(mosaics, self._size)), cfg)
+            if self._share:  # A tensor leaves a worker in shared memory, and an array by a pipe.
+                batch.images = torch.from_numpy(batch.images)
+            yield batch
+
+
+def _batches_per_worker(workers: int) -> int:
+    return 2 if 2 * workers <= _BATCHES_AHEAD else 1
+
+
+def shared_memory_needed(cfg: CfgNode) -> int:
+    """The most bytes of batches in flight, over all the processes of a run."""
+    workers = cfg.DATALOADER.NUM_WORKERS
+    batches = workers * _batches_per_worker(workers) + 2  # The trainer's last and its next.
+    return batches * cfg.SOLVER.IMS_PER_BATCH * 3 * cfg.DECAL.CROP**2
+
+
+def _free_shared_memory() -> int:
+    try:
+        return shutil.disk_usage(_SHARED_MEMORY).free
+    except OSError:
+        return 0
 
 
 def _ignore_stop_signals(_: int) -> None:
@@ -66,18 +86,27 @@ def _ignore_stop_signals(_: int) -> None:
 
 @contextmanager
 def open_batches(cfg: CfgNode, batch_size: int, *key: object) -> Iterator[Iterator[list[Inputs]]]:
-    """Endless batches, from workers that end with the block. Each `key` gives different ones."""
-    workers = cfg.DATALOADER.NUM_WORKERS
+    """Endless batches on the run's device, from workers that end with the block.
+
+    Args:
+        cfg: Gives the data sets, the device and the number of workers.
+        batch_size: The mosaics in each of this process's batches.
+        key: Each key gives different batches.
+    """
+    workers, device = cfg.DATALOADER.NUM_WORKERS, torch.device(cfg.MODEL.DEVICE)
+    share = workers > 0 and shared_memory_needed(cfg) <= _free_shared_memory()
     loader = DataLoader(
-        _Batches(cfg, batch_size, key),
+        _Batches(cfg, batch_size, key, share),
         batch_size=None,
         num_workers=workers,
+        prefetch_factor=_batches_per_worker(workers) if workers else None,
+        pin_memory=device.type == "cuda",
         multiprocessing_context="fork" if workers else None,  # They inherit the catalogue.
         worker_init_fn=_ignore_stop_signals,
     )
     batches: Any = iter(loader)
     try:
-        yield batches
+        yield (batch.to_inputs(device) for batch in batches)
     finally:
         if workers:  # Python would end them at exit by SIGTERM, and then wait for ever.
             batches._shutdown_workers()

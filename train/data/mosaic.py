@@ -1,52 +1,75 @@
 """Training images: tiles from several photos, each scaled to bring its object into the size band.
 
-A step costs the same whatever its pixels show, so they are packed with objects.
+A step costs the same whatever its pixels show, so they are packed with objects. A batch for a
+GPU has 150 tiles, so their geometry is worked out in plain floats: NumPy's calls would cost more.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 import cv2
 import numpy as np
 
-from decal.imaging.boxes import Box, clip_box, corners_of
-from decal.imaging.camera import CameraParams, develop
-from decal.imaging.images import resize, scaled_size_wh
+from decal.imaging.boxes import Box, clip_box
+from decal.imaging.camera import CameraParams, add_noise, grade
+from decal.imaging.images import LUMA
 from decal.utils.rng import Rng
 from train.data.crop_sampler import Source, View
 
+Affine = tuple[float, float, float, float, float, float]
+"""A 2x3 matrix, row by row, from a source's pixels to a tile's."""
 PADDING = (124, 116, 104)
 _LEAST_VISIBLE = 0.5
 _MOST_ENLARGED = 3.0
+_LEAST_WARP_SCALE = 0.6
+"""To shrink more, a warp starts from a halved image, or it would skip pixels."""
+_BACKGROUND_TRIES = 3
+_PROBE_STEP = 8
+_LUMA = LUMA.tolist()
 
 
 @dataclass
 class Mosaic:
+    """A training image and its labels, in its pixels."""
+
     pixels: np.ndarray
-    boxes_xyxy: list[np.ndarray] = field(default_factory=list)
+    """uint8 RGB (side, side, 3)."""
+    boxes_xyxy: list[Box] = field(default_factory=list)
     classes: list[int] = field(default_factory=list)
     polygons: list[list[np.ndarray]] = field(default_factory=list)
+    """Each object's rings, as (points, 2)."""
 
 
 def make_mosaic(
     rng: Rng, views: Iterator[View], side: int, tiles: float, band: tuple[float, float]
 ) -> Mosaic:
-    """Nothing is mirrored and no hue is changed, as either may be what tells classes apart."""
+    """Fill a square with tiles. Nothing is mirrored and no hue changes, as classes may differ so.
+
+    Args:
+        rng: The source of all choices.
+        views: Gives what each tile shows.
+        side: The square's side, in pixels.
+        tiles: The mean number of tiles.
+        band: The least and the greatest size of an object, in pixels.
+    """
     mosaic = Mosaic(np.empty((side, side, 3), np.uint8))
     rects = _split(rng, side, max(1, round(tiles * rng.uniform(0.45, 1.55))))
     chosen = [next(views) for _ in rects]
     # Wide objects go to wide tiles.
     rects.sort(key=lambda rect: rect[2] / rect[3])
-    chosen.sort(key=lambda view: np.divide(*_extent(view)))
+    chosen.sort(key=_aspect)
     for (left, top, width, height), view in zip(rects, chosen, strict=True):
-        # Flat background teaches nothing, so the busiest of a few cuts is taken.
-        tries = range(3 if view.target is None else 1)
-        matrices = [_framing(rng, view, np.array([width, height]), band) for _ in tries]
-        cuts = [(_cut(view.source.pixels, matrix, (width, height)), matrix) for matrix in matrices]
-        tile, matrix = max(cuts, key=lambda cut: cv2.norm(cut[0][1:], cut[0][:-1], cv2.NORM_L1))
-        mosaic.pixels[top : top + height, left : left + width] = develop(tile, _retake(rng))
-        _carry_labels(mosaic, view.source, matrix, (left, top), (width, height), band[0] / 2)
+        tile_wh, source = (width, height), view.source
+        if view.target is None:  # Flat background teaches nothing, so the busiest cut is taken.
+            tries = [_framing(rng, view, tile_wh, band) for _ in range(_BACKGROUND_TRIES)]
+            _, affine = max((_busyness(source, one, tile_wh), one) for one in tries)
+        else:
+            affine = _framing(rng, view, tile_wh, band)
+        place = mosaic.pixels[top : top + height, left : left + width]
+        _jitter(rng, _cut(source, affine, tile_wh), place)
+        _carry_labels(mosaic, source, affine, (left, top), tile_wh, band[0] / 2)
     return mosaic
 
 
@@ -66,104 +89,132 @@ def _split(rng: Rng, side: int, count: int) -> list[tuple[int, int, int, int]]:
     return rects
 
 
-def _extent(view: View) -> np.ndarray:
+def _aspect(view: View) -> float:
     if view.target is None:
-        return np.ones(2)
-    box = view.source.boxes_xyxy[view.target]
-    return box[2:] - box[:2]
+        return 1
+    left, top, right, bottom = view.source.box_list[view.target]
+    return (right - left) / (bottom - top)
 
 
-def _framing(rng: Rng, view: View, tile_wh: np.ndarray, band: tuple[float, float]) -> np.ndarray:
-    """A 2x3 map from the source to the tile."""
+def _framing(rng: Rng, view: View, tile_wh: tuple[int, int], band: tuple[float, float]) -> Affine:
+    """A random scale, turn and position that bring the view's object, if any, into the tile."""
     source = view.source
-    source_wh = np.array(source.pixels.shape[1::-1])
+    (source_height, source_width), (width, height) = source.pixels.shape[:2], tile_wh
     # A turned box is no longer tight, so only outlined objects are turned.
-    angle = rng.mostly_small(0.2) if all(source.polygons) else 0
+    angle = rng.mostly_small(0.2) if source.is_outlined else 0
     stretch = math.exp(rng.within(0.1))
     cos, sin = math.cos(angle), math.sin(angle)
-    linear = np.array([[cos, -sin], [sin, cos]]) * (stretch, 1 / stretch)
+    xx, xy, yx, yy = cos * stretch, -sin / stretch, sin * stretch, cos / stretch
     if view.target is None:
-        scale = max(rng.log_uniform(0.4, 2.2), min(_MOST_ENLARGED, (tile_wh / source_wh).max()))
-        centre, slack = source_wh / 2, np.abs(source_wh * scale - tile_wh) / 2
+        filling = max(width / source_width, height / source_height)
+        scale = max(rng.log_uniform(0.4, 2.2), min(_MOST_ENLARGED, filling))
+        centre_x, centre_y = source_width / 2, source_height / 2
+        slack_x, slack_y = abs(source_width * scale - width), abs(source_height * scale - height)
     else:
-        extent = np.abs(linear) @ _extent(view)
-        size = extent.prod() ** 0.5
-        largest = min(0.95 * (tile_wh / extent).min(), band[1] / size, _MOST_ENLARGED)
-        largest = max(largest, min(band[0] / size, (tile_wh / extent).min()))
+        left, top, right, bottom = source.box_list[view.target]
+        span_x = abs(xx) * (right - left) + abs(xy) * (bottom - top)
+        span_y = abs(yx) * (right - left) + abs(yy) * (bottom - top)
+        size, fitting = math.sqrt(span_x * span_y), min(width / span_x, height / span_y)
+        largest = min(0.95 * fitting, band[1] / size, _MOST_ENLARGED)
+        largest = max(largest, min(band[0] / size, fitting))
         smallest = min(largest, max(0.4 * largest, band[0] / size))
         scale = rng.uniform(smallest, largest)
-        centre = source.boxes_xyxy[view.target].reshape(2, 2).mean(0)
-        slack = (tile_wh - extent * scale) / 2
-    linear *= scale
-    position = tile_wh / 2 + slack * (rng.within(1), rng.within(1))
+        centre_x, centre_y = (left + right) / 2, (top + bottom) / 2
+        slack_x, slack_y = width - span_x * scale, height - span_y * scale
+    x, y = (width + slack_x * rng.within(1)) / 2, (height + slack_y * rng.within(1)) / 2
     if rng.happens(0.9):  # Fill the tile where the source allows, but show some edges too.
-        position = np.minimum(
-            np.maximum(position, tile_wh - (source_wh - centre) * scale), centre * scale
-        )
-    return np.column_stack([linear, position - linear @ centre])
+        x = min(max(x, width - (source_width - centre_x) * scale), centre_x * scale)
+        y = min(max(y, height - (source_height - centre_y) * scale), centre_y * scale)
+    xx, xy, yx, yy = xx * scale, xy * scale, yx * scale, yy * scale
+    return xx, xy, x - xx * centre_x - xy * centre_y, yx, yy, y - yx * centre_x - yy * centre_y
 
 
-def _cut(pixels: np.ndarray, matrix: np.ndarray, tile_wh: tuple[int, int]) -> np.ndarray:
-    scale = abs(np.linalg.det(matrix[:, :2])) ** 0.5
-    matrix = np.vstack([matrix, (0, 0, 1)])
-    if scale < 0.6:  # Average first, or the warp would skip pixels.
-        seen = cv2.transform(
-            np.array([corners_of((0, 0, *tile_wh))], float), np.linalg.inv(matrix)[:2]
-        )[0]
-        limit = np.array(pixels.shape[1::-1])
-        left, top = seen.min(0).clip(0, limit - 1).astype(int)
-        right, bottom = (seen.max(0) + 2).clip(1, limit).astype(int)
-        part = pixels[top:bottom, left:right]
-        pixels = resize(part, scaled_size_wh(part, scale))
-        step_y, step_x = np.divide(part.shape[:2], pixels.shape[:2])
-        matrix = matrix @ [[step_x, 0, left], [0, step_y, top], [0, 0, 1]]
+def _cut(source: Source, affine: Affine, tile_wh: tuple[int, int], step: int = 1) -> np.ndarray:
+    """A tile's pixels, or only every `step`th column of them."""
+    xx, xy, x, yx, yy, y = affine
+    scale = math.sqrt(abs(xx * yy - xy * yx))
+    pixels = source.halved(max(0, math.ceil(math.log2(_LEAST_WARP_SCALE / scale))))
+    across, down = source.pixels.shape[1] / pixels.shape[1], len(source.pixels) / len(pixels)
+    xx, xy, yx, yy = xx * across, xy * down, yx * across, yy * down
     # OpenCV counts from pixels' centres, and labels from their corners.
-    matrix[:2, 2] += matrix[:2, :2].sum(1) / 2 - 0.5
-    return cv2.warpAffine(pixels, matrix[:2], tile_wh, borderValue=PADDING)
+    x, y = x + (xx + xy - 1) / 2, y + (yx + yy - 1) / 2
+    matrix = np.array([[xx / step, xy / step, x / step], [yx, yy, y]])
+    size_wh = math.ceil(tile_wh[0] / step), tile_wh[1]
+    return cv2.warpAffine(pixels, matrix, size_wh, borderValue=PADDING)
 
 
-def _retake(rng: Rng) -> CameraParams:
-    """Mild changes of light and focus, so that an object looks a little different each epoch."""
-    return CameraParams(
-        stops=rng.mostly_small(0.8),
-        gamma=2 ** rng.mostly_small(0.6),
-        saturation=1 + rng.mostly_small(0.4),
-        balance=(1 + rng.mostly_small(0.1), 1, 1 + rng.mostly_small(0.1)),
-        defocus=rng.uniform(0.5, 1.3) if rng.happens(0.15) else 0,
-        noise=rng.uniform(1, 6) if rng.happens(0.2) else 0,
-        seed=rng.getrandbits(32),
-    )
+def _busyness(source: Source, affine: Affine, tile_wh: tuple[int, int]) -> float:
+    """The summed steps between a tile's rows, in a sample of its columns."""
+    columns = _cut(source, affine, tile_wh, _PROBE_STEP)
+    return cv2.norm(columns[1:], columns[:-1], cv2.NORM_L1)
+
+
+def _jitter(rng: Rng, tile: np.ndarray, out: np.ndarray) -> None:
+    """Write `tile` to `out` with mild changes of focus, exposure, colour and noise."""
+    if rng.happens(0.15):
+        tile = cv2.GaussianBlur(tile, (0, 0), rng.uniform(0.5, 1.3))
+    exposure, saturation = 2 ** rng.mostly_small(0.8), 1 + rng.mostly_small(0.4)
+    mix = []
+    for channel, balance in enumerate((1 + rng.mostly_small(0.1), 1, 1 + rng.mostly_small(0.1))):
+        row = [exposure * balance * (1 - saturation) * share for share in _LUMA]
+        row[channel] += exposure * balance * saturation
+        mix.append(row)
+    curve = _gamma_curve(round(100 * rng.mostly_small(0.6)))
+    cv2.LUT(cv2.transform(tile, np.array(mix)), curve, out)
+    if rng.happens(0.2):
+        out[:] = add_noise(out, rng.uniform(1, 6), rng)
+
+
+@cache
+def _gamma_curve(hundredths: int) -> np.ndarray:
+    """The look-up table of a gamma of 2 ** (hundredths / 100)."""
+    return grade(np.arange(256, dtype=np.uint8)[None], CameraParams(gamma=2 ** (hundredths / 100)))
 
 
 def _carry_labels(
     mosaic: Mosaic,
     source: Source,
-    matrix: np.ndarray,
+    affine: Affine,
     origin: tuple[int, int],
     tile_wh: tuple[int, int],
     smallest: float,
 ) -> None:
     """Label each object that is mostly inside the tile, with the box of the part that is."""
-    linear, shift = matrix[:, :2].T, matrix[:, 2]
-    corners = source.boxes_xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) @ linear + shift
-    hulls = np.hstack([corners.min(1), corners.max(1)]).tolist()
-    for index, box in enumerate(hulls):
-        shown = _area(clip_box(box, tile_wh)) / max(_area(box), 1e-9)
-        if shown < _LEAST_VISIBLE:
+    xx, xy, x, yx, yy, y = affine
+    (width, height), (shift_x, shift_y) = tile_wh, origin
+    to_mosaic = np.array([[xx, xy, x + shift_x], [yx, yy, y + shift_y]])
+    for index, (left, top, right, bottom) in enumerate(source.box_list):
+        # The hull of the moved box. Under half of it can show unless its centre is in the tile.
+        centre_x = (xx * (left + right) + xy * (top + bottom)) / 2 + x
+        centre_y = (yx * (left + right) + yy * (top + bottom)) / 2 + y
+        if not (0 <= centre_x <= width and 0 <= centre_y <= height):
             continue
-        rings = [ring @ linear + shift for ring in source.polygons[index]]
-        if rings and shown < 1:
-            box = _box_within(rings, tile_wh)
-        elif rings:
-            xs, ys = np.concatenate(rings).T
-            box = xs.min(), ys.min(), xs.max(), ys.max()
-        if _area(box := clip_box(box, tile_wh)) >= smallest**2:
-            mosaic.boxes_xyxy.append(np.add(box, origin * 2, dtype=float))
+        reach_x = (abs(xx) * (right - left) + abs(xy) * (bottom - top)) / 2
+        reach_y = (abs(yx) * (right - left) + abs(yy) * (bottom - top)) / 2
+        hull = centre_x - reach_x, centre_y - reach_y, centre_x + reach_x, centre_y + reach_y
+        box = clip_box(hull, tile_wh)
+        if _area(box) < _LEAST_VISIBLE * _area(hull):
+            continue
+        outline, rings = source.outlines[index], []
+        if outline.rings:
+            points = cv2.transform(outline.points_xy, to_mosaic)[0]
+            rings = [points[ring] for ring in outline.rings]
+            if box == hull:
+                axes = points.T.copy()  # Contiguous rows are several times faster to search.
+                (x0, y0), (x1, y1) = axes.min(1).tolist(), axes.max(1).tolist()
+                box = clip_box((x0 - shift_x, y0 - shift_y, x1 - shift_x, y1 - shift_y), tile_wh)
+            else:
+                box = _box_within([ring - origin for ring in rings], tile_wh)
+        if _area(box) >= smallest**2:
+            mosaic.boxes_xyxy.append(
+                (box[0] + shift_x, box[1] + shift_y, box[2] + shift_x, box[3] + shift_y)
+            )
             mosaic.classes.append(source.classes[index])
-            mosaic.polygons.append([ring + origin for ring in rings])
+            mosaic.polygons.append(rings)
 
 
-def _area(box: Sequence[float]) -> float:
+def _area(box: Box) -> float:
+    """0 for a box that ends before it starts, as one clipped to a tile that it misses does."""
     return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
 
 

@@ -15,7 +15,8 @@ from torch.nn.parallel import DistributedDataParallel
 
 from decal.utils.console import warn
 from decal.utils.errors import DecalError
-from train.data.loader import Inputs, open_batches
+from train.data.batch import Inputs
+from train.data.loader import open_batches
 from train.engine.checkpoint import RunState, Tensors
 from train.engine.optimizer import Optimizer
 from train.engine.precision import gradient_scaler, mixed_precision, training_dtype
@@ -162,7 +163,7 @@ class Trainer(TrainerBase):
     def _losses(self, batch: list[Inputs]) -> Tensors:
         with suppress(FloatingPointError), mixed_precision(self.model, self._dtype):
             return self._forward(batch)
-        # Detectron2 met non-finite proposals. The other processes still wait for gradients.
+        # The proposals were not finite. The other processes still wait for gradients.
         if self.world > 1:
             self._forward.reducer.prepare_for_backward([])
         weights = [weight for weight in self.model.parameters() if weight.requires_grad]

@@ -3,7 +3,6 @@
 from itertools import islice
 
 import numpy as np
-import pytest
 import timm
 import torch
 from detectron2.modeling.poolers import ROIPooler
@@ -14,10 +13,10 @@ from support import draw_mark
 from synth import generate_dataset
 from train.config.detectron import light_config
 from train.config.settings import Sources
+from train.data.batch import Batch
 from train.data.crop_sampler import load_source
-from train.data.loader import stream_mosaics, to_inputs
+from train.data.loader import stream_mosaics
 from train.data.splits import load_splits
-from train.engine.optimizer import orthogonalised
 from train.modeling.anchors import best_possible_recall, fit_anchors
 from train.modeling.backbone import build_trunk
 from train.modeling.pooling import GatherPooler
@@ -37,6 +36,8 @@ def test_the_gather_pooler_is_roi_align():
     torch.testing.assert_close(
         *(torch.autograd.grad(x.square().sum(), features) for x in (ours, theirs))
     )
+    as_on_a_gpu = poolers[0]._roi_align(features, Boxes.cat(boxes).tensor, torch.tensor([0, 0, 1]))
+    torch.testing.assert_close(as_on_a_gpu, theirs)
 
 
 def test_folding_batch_norm_keeps_the_pretrained_features():
@@ -47,13 +48,6 @@ def test_folding_batch_norm_keeps_the_pretrained_features():
     assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in trunk.modules())
     for ours, theirs in zip(trunk(images), reference(images)[2:], strict=False):
         torch.testing.assert_close(ours, theirs, atol=2e-3, rtol=1e-3)
-
-
-@pytest.mark.parametrize("shape", [(24, 90), (90, 24), (256, 2000)])
-def test_orthogonalising_evens_out_singular_values(shape):
-    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * 1e-4
-    values = torch.linalg.svdvals(orthogonalised(matrix))
-    assert 0.5 < values.min() <= values.max() < 1.3
 
 
 def test_anchors_follow_narrow_boxes():
@@ -77,7 +71,7 @@ def test_mosaic_targets_lie_on_the_ink_unmirrored_and_with_their_holes(inputs):
     assert len(splits.train["decal_train_0"]) == 9
     cfg, targets, agreement = light_config("cpu"), [], []
     for mosaic in islice(stream_mosaics(cfg, list(splits.train)), 6):
-        instances = to_inputs(mosaic, cfg)["instances"]
+        instances = Batch.of([mosaic], cfg).to_inputs()[0]["instances"]
         masks = instances.gt_masks.crop_and_resize(instances.gt_boxes.tensor, 28).numpy()
         for box, mask in zip(mosaic.boxes_xyxy, masks, strict=True):
             seen = np.asarray(

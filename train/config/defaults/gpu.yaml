@@ -5,7 +5,7 @@ DECAL:
   FREEZE_DEPTHWISE: false
   MASKS_PER_IMAGE: 8
 DATALOADER:
-  NUM_WORKERS: 12  # At most: one core is left to the training process.
+  NUM_WORKERS: 8  # At most: one core is left to the trainer. More wouldn't fit Docker's /dev/shm.
 SOLVER:
   IMS_PER_BATCH: 16
   AMP: {ENABLED: true}

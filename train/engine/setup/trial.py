@@ -13,7 +13,8 @@ from torch import nn
 
 from decal.utils.errors import DecalError, brief
 from train.config.key_usage import ENGINE_KEYS, WatchedConfig, refuse_unused
-from train.data.loader import stream_mosaics, to_inputs
+from train.data.batch import Batch
+from train.data.loader import stream_mosaics
 from train.modeling.network import TorchNetwork, build_network
 from train.modeling.tracing import trace_graphs
 
@@ -36,7 +37,7 @@ def try_out(cfg: CfgNode, model: nn.Module, keys: Collection[str]) -> None:
     mosaics = stream_mosaics(cfg, cfg.DATASETS.TRAIN, "trial")
     first, second = next(mosaics), next(mosaics)
     with _blaming(keys), EventStorage():
-        losses = trial([to_inputs(first, cfg), to_inputs(second, cfg)])
+        losses = trial(Batch.of([first, second], cfg).to_inputs())
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
             raise ValueError("its loss is not finite")
