@@ -68,13 +68,15 @@ def build_trunk(cfg: CfgNode, pretrained: bool = False) -> Any:
         calls = _trace(trunk)
     except (AssertionError, RuntimeError):
         raise DecalError(f"Backbone '{name}' takes one image size only.") from None
-    frozen = True
+    is_early = True
     for module, _, output in calls:
         is_gate = output.shape[-2:] == (1, 1)
-        frozen &= is_gate or _PROBE // output.shape[-2] <= cfg.DECAL.FREEZE_STRIDE
+        if not is_gate and _PROBE // output.shape[-2] > cfg.DECAL.FREEZE_STRIDE:
+            is_early = False
         # On a CPU, depthwise filters and squeeze-excite gates cost more to train than they give.
-        costly = getattr(module, "groups", 1) > 1 or is_gate
-        module.requires_grad_(not (frozen or (costly and cfg.DECAL.FREEZE_DEPTHWISE)))
+        is_costly = getattr(module, "groups", 1) > 1 or is_gate
+        is_frozen = is_early or (is_costly and cfg.DECAL.FREEZE_DEPTHWISE)
+        module.requires_grad_(not is_frozen)
     _fold_batch_norm(trunk, calls)
     for path, module in list(trunk.named_modules()):
         if (
@@ -96,7 +98,7 @@ class Pointwise(nn.Module):
         self.bias = conv.bias
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        # With no gradient to find, a convolution wins, as it takes in its bias and its neighbours.
+        # Without gradients a convolution is faster, as runtimes fuse it with what follows.
         if not (torch.is_grad_enabled() and (x.requires_grad or self.weight.requires_grad)):
             return functional.conv2d(x, self.weight[..., None, None], self.bias)
         return functional.linear(x.permute(0, 2, 3, 1), self.weight, self.bias).permute(0, 3, 1, 2)
@@ -153,10 +155,12 @@ class TimmFPN(Backbone):
         return max(self._out_feature_strides.values())
 
     def train(self, mode: bool = True) -> "TimmFPN":
+        """The trunk stays in evaluation mode. Its activations work in place until one learns."""
         super().train(mode)
         learning = False
         for module in self.bottom_up.eval().modules():
-            learning |= mode and any(w.requires_grad for w in module.parameters(recurse=False))
+            if mode and any(weight.requires_grad for weight in module.parameters(recurse=False)):
+                learning = True
             if hasattr(module, "inplace"):  # Autograd copies a view that is changed in place.
                 module.inplace = not learning
         return self

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
@@ -12,11 +13,15 @@ from detectron2.modeling import (
     StandardROIHeads,
 )
 from detectron2.modeling.roi_heads import MaskRCNNConvUpsampleHead
-from detectron2.structures import Boxes, Instances
+from detectron2.structures import Boxes, ImageList, Instances, PolygonMasks
+from detectron2.utils.events import get_event_storage
 from torch import nn
 from torch.nn import functional
 
 from train.modeling.backbone import PIXELS
+from train.modeling.batched.mask_targets import rasterise
+from train.modeling.batched.sampling import sample_regions
+from train.modeling.batched.transfer import upload
 from train.modeling.pooling import GatherPooler
 
 
@@ -56,7 +61,7 @@ class ConvBoxHead(nn.Sequential):
 
 @ROI_MASK_HEAD_REGISTRY.register()
 class PixelMaskHead(MaskRCNNConvUpsampleHead):
-    """Doubles the usual mask's resolution from the colours that it covers and leaves out.
+    """Doubles the usual mask's resolution, guided by the pixels' colours inside and outside it.
 
     Strokes of letters are thinner than a feature map's cells, but differ in colour from their gaps.
     """
@@ -70,6 +75,7 @@ class PixelMaskHead(MaskRCNNConvUpsampleHead):
         self.colour_weight = nn.Parameter(torch.ones(()))
 
     def layers(self, x: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
+        """Mask logits (boxes, 1, side, side), from what `pool_for_masks` returns."""
         logits, pixels = x
         for layer in self.children():
             if layer is not self.refine:
@@ -96,7 +102,10 @@ def _likeness(pixels: torch.Tensor, inside: torch.Tensor) -> torch.Tensor:
 
 @ROI_HEADS_REGISTRY.register()
 class LightROIHeads(StandardROIHeads):
-    """Pools from one level, as objects come in a narrow band, and learns few masks a step."""
+    """Pools from one level, as training sizes span a narrow band, and learns a few masks an image.
+
+    In training it samples regions and draws their masks for the whole batch at once.
+    """
 
     @configurable
     def __init__(self, *, masks_per_image: int, **arguments: Any) -> None:
@@ -118,21 +127,72 @@ class LightROIHeads(StandardROIHeads):
     def pool_for_masks(
         self, features: dict[str, torch.Tensor], boxes: list[Boxes]
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The features and the input's pixels within each image's `boxes`, for the mask head."""
         pooled = self.mask_pooler([features[name] for name in self.mask_in_features], boxes)
         return pooled, self.pixel_pooler([features[PIXELS]], boxes)
 
+    def forward(
+        self,
+        images: ImageList,
+        features: dict[str, torch.Tensor],
+        proposals: list[Instances],
+        targets: list[Instances] | None = None,
+    ) -> tuple[list[Instances], dict[str, torch.Tensor]]:
+        if not self.training:
+            return super().forward(images, features, proposals)
+        assert targets, "Training needs labels."
+        regions, objects = sample_regions(self, proposals, targets)
+        foreground = np.mean([len(indices) for indices in objects])
+        get_event_storage().put_scalars(
+            **{
+                "roi_head/num_fg_samples": foreground,
+                "roi_head/num_bg_samples": np.mean([len(one) for one in regions]) - foreground,
+            }
+        )
+        losses = self._forward_box(features, regions)
+        if self.mask_on:
+            losses["loss_mask"] = self._mask_loss(features, regions, objects, targets)
+        return regions, losses
+
     def _forward_mask(self, features: dict[str, torch.Tensor], instances: list[Instances]) -> Any:
         if not self.mask_on:
-            return {} if self.training else instances
-        if self.training:  # Sampling has put the objects first, in a random order.
-            instances = [one[: self._masks_per_image] for one in instances]
-            instances = [one[self._has_mask(one)] for one in instances]
-        boxes = [one.proposal_boxes if self.training else one.pred_boxes for one in instances]
-        return self.mask_head(self.pool_for_masks(features, boxes), instances)
+            return instances
+        pooled = self.pool_for_masks(features, [one.pred_boxes for one in instances])
+        return self.mask_head(pooled, instances)
 
-    def _has_mask(self, proposals: Instances) -> torch.Tensor:
-        """An object that is labelled with a box alone teaches the mask head nothing."""
-        chosen = proposals.gt_classes < self.num_classes
-        if proposals.has("gt_masks"):
-            chosen &= proposals.gt_masks.nonempty().to(chosen.device)
-        return chosen
+    def _mask_loss(
+        self,
+        features: dict[str, torch.Tensor],
+        regions: list[Instances],
+        objects: list[np.ndarray],
+        targets: list[Instances],
+    ) -> torch.Tensor:
+        """The loss on each image's first few regions on objects, but those with a box alone."""
+        rows, masks, start = [], [], 0
+        for own, indices, target in zip(regions, objects, targets, strict=True):
+            indices = indices[: self._masks_per_image]
+            outlined = np.flatnonzero(_has_mask(target.gt_masks, indices))
+            rows.append(start + outlined)
+            masks.append((target.gt_masks, indices[outlined].tolist()))
+            start += len(own)
+        boxes = torch.cat([one.proposal_boxes.tensor for one in regions])
+        boxes = boxes[upload(np.concatenate(rows), boxes.device)]
+        box_lists = [Boxes(own) for own in boxes.split([len(own) for own in rows])]
+        logits = self.mask_head.layers(self.pool_for_masks(features, box_lists))[:, 0].float()
+
+        side = logits.shape[-1]
+        if isinstance(targets[0].gt_masks, PolygonMasks):
+            polygons = [own.polygons[index] for own, indices in masks for index in indices]
+            truth = rasterise(polygons, boxes, side)
+        else:
+            pairs = zip(masks, box_lists, strict=True)
+            truth = torch.cat([own[at].crop_and_resize(b.tensor, side) for (own, at), b in pairs])
+        total = functional.binary_cross_entropy_with_logits(logits, truth.float(), reduction="sum")
+        return self.mask_head.loss_weight * total / max(logits.numel(), 1)
+
+
+def _has_mask(masks: Any, indices: np.ndarray) -> np.ndarray:
+    """Whether each of some objects has a mask, among `PolygonMasks` or `BitMasks`."""
+    if isinstance(masks, PolygonMasks):
+        return np.array([bool(masks.polygons[index]) for index in indices], bool)
+    return masks.nonempty().cpu().numpy()[indices]

@@ -10,17 +10,17 @@ from detectron2.modeling.proposal_generator import RPN
 from detectron2.modeling.proposal_generator.proposal_utils import find_top_rpn_proposals
 from detectron2.structures import Boxes, Instances
 from torch.nn import functional
-from torchvision.ops import generalized_box_iou_loss
 
 from decal.imaging.boxes import box_iou
-from train.modeling.matching import match, padded_labels
+from train.modeling.batched.proposals import select_proposals
+from train.modeling.matching import Indices, giou_loss, match, padded_labels
 
 
 @PROPOSAL_GENERATOR_REGISTRY.register()
 class DenseRPN(RPN):
     """Objectness learns the IoU that its box will reach, under a focal loss on all anchors.
 
-    A short run can't wait for random samples to hit the few hard negatives.
+    In a short run, a random sample of anchors would seldom include the few hard negatives.
     """
 
     @configurable
@@ -31,8 +31,8 @@ class DenseRPN(RPN):
     @torch.no_grad()
     def label_and_sample_anchors(
         self, anchors: list[Boxes], gt_instances: list[Instances]
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Whether each anchor is positive, (images, anchors), and the boxes of those that are."""
+    ) -> tuple[Indices, torch.Tensor]:
+        """The positive anchors, as indices of image and anchor, and their labels' boxes."""
         truth, _ = padded_labels(gt_instances)
         positive, labels = match(box_iou(truth[:, :, None], Boxes.cat(anchors).tensor))
         return positive, truth[labels]
@@ -47,28 +47,32 @@ class DenseRPN(RPN):
     ) -> list[Instances]:
         """As Detectron2's, but it decodes and sorts only the boxes that could be chosen."""
         boxes, logits, most = [], [], self.pre_nms_topk[self.training]
-        for level in zip(anchors, pred_objectness_logits, pred_anchor_deltas, strict=True):
-            count: Any = level[1].shape[1]  # A tensor, in a trace.
+        levels = zip(anchors, pred_objectness_logits, pred_anchor_deltas, strict=True)
+        for level_anchors, level_logits, level_deltas in levels:
+            count: Any = level_logits.shape[1]  # A tensor, in a trace.
             count = count.clamp(max=most) if torch.jit.is_tracing() else min(count, most)
-            best, rows = level[1].topk(count, sorted=False)
-            deltas = level[2].gather(1, rows[..., None].expand(-1, -1, 4)).flatten(0, 1)
-            decoded = self.box2box_transform.apply_deltas(deltas, level[0].tensor[rows.flatten()])
+            best, rows = level_logits.topk(count, sorted=False)
+            deltas = level_deltas.gather(1, rows[..., None].expand(-1, -1, 4)).flatten(0, 1)
+            chosen = level_anchors.tensor[rows.flatten()]
+            decoded = self.box2box_transform.apply_deltas(deltas, chosen)
             boxes.append(decoded.view(len(image_sizes), -1, 4))
             logits.append(best)
-        limits = most, self.post_nms_topk[self.training], self.min_box_size
+        limits = self.post_nms_topk[self.training], self.min_box_size
+        if self.training:
+            return select_proposals(boxes, logits, image_sizes, self.nms_thresh, *limits)
         return find_top_rpn_proposals(
-            boxes, logits, image_sizes, self.nms_thresh, *limits, self.training
+            boxes, logits, image_sizes, self.nms_thresh, most, *limits, training=False
         )
 
     def losses(
         self,
         anchors: list[Boxes],
         pred_objectness_logits: list[torch.Tensor],
-        gt_labels: torch.Tensor,
+        positive: Indices,
         pred_anchor_deltas: list[torch.Tensor],
         gt_boxes: torch.Tensor,
     ) -> dict[str, torch.Tensor]:
-        positive = gt_labels.nonzero(as_tuple=True)
+        """The losses, given what `label_and_sample_anchors` returned."""
         logits = torch.cat(pred_objectness_logits, 1).float()
         deltas = torch.cat(pred_anchor_deltas, 1)[positive]
         boxes = self.box2box_transform.apply_deltas(deltas, Boxes.cat(anchors).tensor[positive[1]])
@@ -78,6 +82,6 @@ class DenseRPN(RPN):
         count = max(len(boxes), 8 * len(logits))
         losses = {
             "loss_rpn_cls": (entropy * (logits.sigmoid() - target).square()).sum(),
-            "loss_rpn_loc": generalized_box_iou_loss(boxes, gt_boxes, reduction="sum"),
+            "loss_rpn_loc": giou_loss(boxes, gt_boxes),
         }
         return {name: loss / count * self.loss_weight[name] for name, loss in losses.items()}

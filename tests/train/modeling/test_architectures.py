@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from detectron2.structures import Boxes, Instances, PolygonMasks
+from detectron2.structures import BitMasks, Boxes, Instances, PolygonMasks
 from detectron2.utils.events import EventStorage
 from support import TINY, assert_refused, draw_mark, run, scene_with
 
@@ -70,11 +70,13 @@ def test_it_learns_saves_loads_predicts_and_exports(arch, one_mark):
     assert len(plain["proposals" if arch == "rpn" else "instances"])
 
 
-def losses_of(model, boxes):
+def losses_of(model, boxes, masks=None):
     labels = Instances((96, 96))
     labels.gt_boxes = Boxes(torch.tensor(boxes).reshape(-1, 4))
     labels.gt_classes = torch.zeros(len(boxes), dtype=torch.int64)
     labels.gt_masks = PolygonMasks([[np.ravel(corners_of(box))] for box in boxes])
+    if masks is not None:
+        labels.gt_masks = masks
     image = torch.randint(256, (3, 96, 96), generator=torch.Generator().manual_seed(0))
     with EventStorage():
         return model([{"image": image.byte(), "instances": labels}] * 2)
@@ -96,6 +98,20 @@ def test_a_vanished_box_adds_no_loss_and_an_empty_image_teaches(arch):
         losses_of(untrained(arch), [box, vanished]), losses_of(untrained(arch), [box])
     )
     assert 0 < sum(losses_of(untrained(arch), []).values()) < np.inf
+
+
+def test_masks_are_learnt_from_polygons_or_bitmaps_and_not_from_a_box_alone():
+    model, box = untrained("mask_rcnn"), [20.0, 10, 50, 70]
+    bitmap = torch.zeros(1, 96, 96, dtype=torch.bool)
+    bitmap[0, 10:70, 20:50] = True
+    losses = []
+    for boxes, masks in [([box], None), ([box], BitMasks(bitmap)), ([box], PolygonMasks([[]]))]:
+        torch.manual_seed(0)
+        losses.append(losses_of(model, boxes, masks)["loss_mask"].item())
+    assert losses[0] == pytest.approx(losses[1], rel=0.02)
+    assert losses[0] > losses[2] == 0
+    sum(losses_of(model, []).values()).backward()  # Processes must agree on what has a gradient.
+    assert all(w.grad.isfinite().all() for w in model.parameters() if w.requires_grad)
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)

@@ -1,4 +1,4 @@
-"""What detectors share that name a class at each anchor, with no second look."""
+"""The base of one-stage detectors, which predict a class and a box at each anchor."""
 
 from typing import Any
 
@@ -53,7 +53,7 @@ class _Head(nn.ModuleList):
 
 
 class OneStage(DenseDetector):
-    """An architecture names its outputs, and says how to learn from them and how to read them."""
+    """A subclass defines its outputs, their losses, and how they give scores and boxes."""
 
     def __init__(self, cfg: CfgNode) -> None:
         backbone = build_backbone(cfg)
@@ -111,7 +111,8 @@ class OneStage(DenseDetector):
             outputs = {name: output[number] for name, output in predictions.items()}
             scores = self.scores(outputs)
             best = scores.amax(1)
-            rows = (best >= best.max().clamp(max=self._lowest_score)).nonzero()[:, 0]  # Never none.
+            # The best anchor always passes, as a trace can't branch on an empty tensor.
+            rows = (best >= best.max().clamp(max=self._lowest_score)).nonzero()[:, 0]
             rows = rows[best[rows].argsort(descending=True)[:_MOST_CANDIDATES]]
             found, _ = fast_rcnn_inference_single_image(
                 self.decode(outputs["bbox_pred"][rows], anchors[rows]),

@@ -14,7 +14,7 @@ from train.modeling.meta_arch.one_stage import OneStage, Outputs
 _CODER = Box2BoxTransform(weights=(10, 10, 5, 5))
 _NEGATIVES_PER_POSITIVE = 3
 _FEWEST_NEGATIVES = 32
-"""For each image, so that one with no objects still teaches."""
+"""For each image, so that one with no objects still gives a loss."""
 _NEGATIVE_IOU = 0.4
 
 
@@ -32,13 +32,16 @@ class SSD(OneStage):
             iou = box_iou(boxes[:, :, None], priors)
             positive, labels = match(iou)
             count = len(labels[0])
-            doubt = logits.logsumexp(2) - logits[..., -1]
-            doubt[positive | (iou.amax(1) > _NEGATIVE_IOU)] = -1
+            # Hard negative mining: the background anchors that have the highest loss.
+            negative_loss = logits.logsumexp(2) - logits[..., -1]
+            negative_loss.masked_fill_(iou.amax(1) > _NEGATIVE_IOU, -1)
+            positive_rows = positive[0] * len(priors) + positive[1]
+            negative_loss = negative_loss.flatten().index_fill_(0, positive_rows, -1)
             wanted = max(_NEGATIVES_PER_POSITIVE * count, _FEWEST_NEGATIVES * len(logits))
-            worst, hardest = doubt.flatten().topk(min(wanted, doubt.numel()), sorted=False)
+            worst, hardest = negative_loss.topk(min(wanted, len(negative_loss)), sorted=False)
             hardest = hardest[worst >= 0]
-            deltas = _CODER.get_deltas(priors[positive.nonzero()[:, 1]], boxes[labels])
-        rows = torch.cat([positive.flatten().nonzero()[:, 0], hardest])
+            deltas = _CODER.get_deltas(priors[positive[1]], boxes[labels])
+        rows = torch.cat([positive_rows, hardest])
         truth = functional.pad(classes[labels], (0, len(hardest)), value=logits.shape[2] - 1)
         losses = {
             "loss_cls": functional.cross_entropy(

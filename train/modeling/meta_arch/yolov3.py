@@ -1,6 +1,6 @@
 """YOLOv3: objectness and a logistic output for each class, at three priors a cell.
 
-A box is learnt by every near prior that fits it, and not by its best alone: a run is short.
+A box is learnt by every near prior that fits it, not only by its best, to learn faster.
 """
 
 import math
@@ -10,10 +10,9 @@ import torch
 from detectron2.modeling import META_ARCH_REGISTRY
 from detectron2.structures import Boxes, Instances
 from torch.nn import functional
-from torchvision.ops import generalized_box_iou_loss
 
 from decal.imaging.boxes import box_iou
-from train.modeling.matching import POSITIVE_IOU, match
+from train.modeling.matching import POSITIVE_IOU, giou_loss, match
 from train.modeling.meta_arch.one_stage import OneStage, Outputs
 
 _ZOOMS = (1.0, 0.82, 1.09, 0.91, 1.18)
@@ -45,19 +44,21 @@ class YOLOv3(OneStage):
         with torch.no_grad():
             iou = box_iou(boxes[:, :, None], anchors[:, :4])
             distance = (_centres(boxes)[:, :, None] - _centres(anchors)).abs().amax(3)
-            positive, labels = match(iou * (distance < 0.95 * anchors[:, 4]))
-            counted = positive | (iou.amax(1) < POSITIVE_IOU)
-        found = self.decode(outputs["bbox_pred"][positive], anchors[positive.nonzero()[:, 1]])
+            is_near = distance < 0.95 * anchors[:, 4]
+            positive, labels = match(torch.where(is_near, iou, 0))
+            is_ignored = iou.amax(1) >= POSITIVE_IOU
+        found = self.decode(outputs["bbox_pred"][positive], anchors[positive[1]])
         objectness, logits = outputs["objectness_logits"][..., 0], outputs["class_logits"][positive]
         entropy = functional.binary_cross_entropy_with_logits
-        surprise = entropy(objectness, positive.float(), reduction="none")
+        target = torch.zeros_like(objectness).index_put_(positive, objectness.new_ones(()))
+        objectness_loss = entropy(objectness, target, reduction="none")
         # Easy negatives are so many that they would drown the hard ones.
-        weight = torch.where(positive, 1, objectness.detach().sigmoid() * counted)
+        weight = objectness.detach().sigmoid().masked_fill(is_ignored, 0).maximum(target)
         truth = functional.one_hot(classes[labels], logits.shape[1]).float()
         losses = {
-            "loss_objectness": (surprise * weight).sum(),
+            "loss_objectness": (objectness_loss * weight).sum(),
             "loss_cls": entropy(logits, truth, reduction="sum"),
-            "loss_box_reg": 2 * generalized_box_iou_loss(found, boxes[labels], reduction="sum"),
+            "loss_box_reg": 2 * giou_loss(found, boxes[labels]),
         }
         return {name: loss / max(len(found), 8 * len(boxes)) for name, loss in losses.items()}
 
@@ -77,7 +78,7 @@ def _centres(boxes: torch.Tensor) -> torch.Tensor:
 
 def _zoomed(inputs: dict[str, Any], zoom: float, step: int) -> dict[str, Any]:
     """A square training image at about `zoom` times its size, in whole cells."""
-    image, labels = inputs["image"], inputs["instances"]
+    image, labels = inputs["image"].float(), inputs["instances"]
     side = round(image.shape[1] * zoom / step) * step
     boxes = Boxes(labels.gt_boxes.tensor * side / image.shape[1])
     return {
