@@ -171,9 +171,10 @@ class LightROIHeads(StandardROIHeads):
         rows, masks, start = [], [], 0
         for own, indices, target in zip(regions, objects, targets, strict=True):
             indices = indices[: self._masks_per_image]
-            outlined = np.flatnonzero(_has_mask(target.gt_masks, indices))
+            own_masks = _masks_of(target)
+            outlined = np.flatnonzero(_has_mask(own_masks, indices))
             rows.append(start + outlined)
-            masks.append((target.gt_masks, indices[outlined].tolist()))
+            masks.append((own_masks, indices[outlined].tolist()))
             start += len(own)
         boxes = torch.cat([one.proposal_boxes.tensor for one in regions])
         boxes = boxes[upload(np.concatenate(rows), boxes.device)]
@@ -181,7 +182,7 @@ class LightROIHeads(StandardROIHeads):
         logits = self.mask_head.layers(self.pool_for_masks(features, box_lists))[:, 0].float()
 
         side = logits.shape[-1]
-        if isinstance(targets[0].gt_masks, PolygonMasks):
+        if all(isinstance(own, PolygonMasks) for own, _ in masks):
             polygons = [own.polygons[index] for own, indices in masks for index in indices]
             truth = rasterise(polygons, boxes, side)
         else:
@@ -189,6 +190,13 @@ class LightROIHeads(StandardROIHeads):
             truth = torch.cat([own[at].crop_and_resize(b.tensor, side) for (own, at), b in pairs])
         total = functional.binary_cross_entropy_with_logits(logits, truth.float(), reduction="sum")
         return self.mask_head.loss_weight * total / max(logits.numel(), 1)
+
+
+def _masks_of(target: Instances) -> Any:
+    """Detectron2's own loader leaves the field out for an image with no polygon."""
+    if target.has("gt_masks"):
+        return target.gt_masks
+    return PolygonMasks([[] for _ in range(len(target))])
 
 
 def _has_mask(masks: Any, indices: np.ndarray) -> np.ndarray:

@@ -75,6 +75,8 @@ def losses_of(model, boxes, masks=None):
     labels.gt_boxes = Boxes(torch.tensor(boxes).reshape(-1, 4))
     labels.gt_classes = torch.zeros(len(boxes), dtype=torch.int64)
     labels.gt_masks = PolygonMasks([[np.ravel(corners_of(box))] for box in boxes])
+    if not boxes:  # As from Detectron2's own loader.
+        labels.remove("gt_masks")
     if masks is not None:
         labels.gt_masks = masks
     image = torch.randint(256, (3, 96, 96), generator=torch.Generator().manual_seed(0))
