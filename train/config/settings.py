@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from decal.utils.command import option
 from decal.utils.errors import DecalError, check_choice, check_number
-from decal.utils.files import PathLike, existing
+from decal.utils.files import PathLike, as_paths, existing
 from train.config.overrides import parse_overrides
 from train.config.zoo import zoo_name
 
@@ -35,6 +35,7 @@ class Sources:
     val: "Data | None" = None
     split: str | None = None
     classes: str | Sequence[str] | None = None
+    unlabelled: Sequence[PathLike] = ()
 
     def to_json(self) -> dict[str, Any]:
         """The same sources, as they are found from any working directory."""
@@ -43,6 +44,7 @@ class Sources:
             "val": None if self.val is None else absolute(self.val),
             "split": self.split,
             "classes": self.classes,
+            "unlabelled": [absolute(path) for path in self.unlabelled],
         }
 
 
@@ -56,7 +58,10 @@ class Settings:
     """The options of `decal finetune` and `finetune_detector`. Build it with `from_options`."""
 
     data: "Data | Sequence[Data]" = option(
-        DEFAULT_DATA, "a data set; repeat it to merge several", metavar="DATASET", action="append"
+        DEFAULT_DATA,
+        "a data set or a review.json; repeat it to merge several",
+        metavar="DATASET",
+        action="append",
     )
     val: "Data | None" = option(
         None, "validate on this (default: a few held-out images)", metavar="DATASET"
@@ -65,6 +70,12 @@ class Settings:
         None, "a new or empty folder (default: the next runs/NNN)", metavar="DIR"
     )
     _: KW_ONLY
+    unlabelled: PathLike | Sequence[PathLike] = option(
+        (),
+        "photos, PDFs or video that may or may not show the marks; may be repeated",
+        metavar="PATH",
+        nargs="+",
+    )
     split: str | None = option(None, "where the data has splits (default: train)", metavar="NAME")
     classes: str | Sequence[str] | None = option(
         None, "keep only these classes", metavar="A,B", action="names"
@@ -133,7 +144,10 @@ class Settings:
     def sources(self) -> Sources:
         is_one = isinstance(self.data, str | os.PathLike)
         sets: Any = [self.data] if is_one else self.data
-        return Sources(list(sets) or [DEFAULT_DATA], self.val, self.split, self.classes)
+        data, unlabelled = list(sets) or [DEFAULT_DATA], as_paths(self.unlabelled)
+        if unlabelled and self.weights is not None and "data" not in self.chosen:
+            data = []  # The earlier model decides what is rehearsed.
+        return Sources(data, self.val, self.split, self.classes, unlabelled)
 
     @property
     def seconds(self) -> float | None:
@@ -165,6 +179,8 @@ class Settings:
                 check_number("Each side of --anchors", side, 1, 2048)
         if self.weights is not None:
             existing(os.fspath(self.weights), "Weights file")
+        for path in () if self.resume else as_paths(self.unlabelled):
+            existing(path, "--unlabelled")
 
     def _check_conflicts(self) -> None:
         for first, second in (("minutes", "iterations"), ("backbone", "zoo")):

@@ -1,5 +1,7 @@
 """From settings and data to a trainer at step 0."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,8 @@ from train.data.splits import Splits, load_splits
 from train.engine.checkpoint import RunState
 from train.engine.distributed import Process
 from train.engine.schedule import Schedule
+from train.engine.setup.own_photos import add_own_photos, check_own_photos
+from train.engine.setup.rehearsal import find_rehearsal
 from train.engine.setup.start import choose_start
 from train.engine.setup.trial import build_checked, try_out
 from train.engine.trainer import Trainer
@@ -32,19 +36,29 @@ _LEAST_MATCHING_IOU = 0.1
 """An object that no anchor overlaps by this much is never learnt."""
 
 
-def prepare_new_run(settings: Settings, process: Process, started: float) -> tuple[Trainer, Splits]:
+def prepare_new_run(
+    settings: Settings, process: Process, started: float, workspace: Callable[[], Path]
+) -> tuple[Trainer, Splits]:
     """Load the data, derive the config, and build the model with its starting weights.
 
     Args:
         settings: The run's options.
         process: This process's device and threads.
         started: The `time.monotonic` at which the command began.
+        workspace: Claims the run's folder, and gives the place in it for the user's own photos.
     """
-    if "data" not in settings.chosen and not any(Path(DEFAULT_DATA).glob("[!.]*")):
+    sources, schedule = settings.sources, Schedule(settings.seconds, settings.iterations)
+    is_default = "data" not in settings.chosen and bool(sources.data)
+    if is_default and not any(Path(DEFAULT_DATA).glob("[!.]*")):
         raise DecalError(f"No data set in '{DEFAULT_DATA}'. Run 'decal generate', or give --data.")
-    splits = load_splits(settings.sources)
+    splits = load_splits(sources, partial(find_rehearsal, settings, workspace))
     splits.register()
     check_patience(settings, splits)
+    check_own_photos(splits, settings)
+    if not splits.train:  # The anchors need images now. Other runs add these once they can resume.
+        add_own_photos(
+            splits, workspace(), settings.weights, schedule, started, process.device, settings.seed
+        )
 
     start = choose_start(settings, splits)
     cfg = derive_config(
@@ -62,9 +76,9 @@ def prepare_new_run(settings: Settings, process: Process, started: float) -> tup
     try_out(cfg, model, settings.overrides)
     state = RunState(
         names=splits.names,
-        sources=settings.sources.to_json(),
+        sources=sources.to_json() | {"rehearsed": splits.rehearsed and absolute(splits.rehearsed)},
         traits=_measure_traits(splits),
-        schedule=Schedule(settings.seconds, settings.iterations),
+        schedule=schedule,
         patience=settings.patience,
         weights=None if settings.weights is None else absolute(settings.weights),
         device_overrides=device_overrides(cfg, settings.overrides),

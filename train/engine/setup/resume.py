@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from detectron2.config import CfgNode
 
+from decal.data.formats import load_dataset
 from decal.inference import model_folder
 from decal.utils.console import say
 from decal.utils.errors import DecalError, brief
@@ -14,10 +15,13 @@ from train.config.derive import configure_run, refuse_other_model
 from train.config.detectron import defaults, device_defaults, merge, read_config
 from train.config.overrides import flatten
 from train.config.settings import MASK_RCNN, Settings, Sources, absolute
+from train.data.own_photos.lessons import Lessons
 from train.data.splits import Splits, load_splits
 from train.engine.checkpoint import RunState, read_checkpoint
 from train.engine.distributed import Process
 from train.engine.setup.new_run import check_patience, device_overrides
+from train.engine.setup.own_photos import LESSONS, WORKSPACE
+from train.engine.setup.rehearsal import COMPOSITES
 from train.engine.setup.trial import build_checked
 from train.engine.trainer import Trainer
 from train.modeling.anchors import set_anchors
@@ -76,8 +80,20 @@ def prepare_resumed_run(
 
 def _reload_data(settings: Settings, state: RunState, folder: Path) -> Splits:
     given = settings.sources.to_json()
+    earlier = state.sources.get("unlabelled", [])
+    if "unlabelled" in settings.chosen and given["unlabelled"] != earlier:
+        lessons = Lessons.read(folder / WORKSPACE / LESSONS)
+        if lessons and lessons.is_searched:
+            raise DecalError(
+                f"--resume can't change --unlabelled of '{folder}', which has its own copy of "
+                "the photos. Leave it out, or start a new run."
+            )
     state.sources |= {name: given[name] for name in given.keys() & settings.chosen}
-    splits = load_splits(Sources(**state.sources))
+    sources = state.sources.copy()
+    rehearsed = sources.pop("rehearsed", None)
+    if (folder / WORKSPACE / COMPOSITES).is_dir():  # The run's folder may have moved.
+        rehearsed = folder / WORKSPACE / COMPOSITES
+    splits = load_splits(Sources(**sources), lambda: load_dataset(rehearsed) if rehearsed else None)
     if splits.names != state.names:
         raise DecalError(
             f"'{folder}' was started on other classes than these --data and --classes give."
