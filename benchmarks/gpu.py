@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 import cv2
+import torch
 from detectron2.config import CfgNode
 from detectron2.utils.events import EventStorage
 
@@ -40,12 +41,12 @@ def count_step(cfg: CfgNode, batch: Batch) -> dict[str, int]:
     """The operations and waits in one step of training on `batch`. `cfg` names the CPU."""
     state = RunState(names=[], sources={}, traits={}, schedule=Schedule(None, 1), patience=None)
     trainer, inputs = Trainer(cfg, build_network(cfg), state, 0), batch.to_inputs()
-    losses = {}
+    losses: dict[str, torch.Tensor] = {}
     with EventStorage():
         forward = count_waits(
             lambda: losses.update(trainer.model(inputs)), batch.tensors().values()
         )
-    backward = count_waits(sum(losses.values()).backward)
+    backward = count_waits(torch.stack(list(losses.values())).sum().backward)
     trainer.optimizer.step()  # The first step also lays out the buffers.
     return {
         "optimiser": count_operations(trainer.optimizer.step).total(),

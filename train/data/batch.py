@@ -43,7 +43,7 @@ class Batch:
         if cfg.MODEL.MASK_ON:
             polygons = [rings for mosaic in mosaics for rings in mosaic.polygons]
             rings = [ring for own in polygons for ring in own]
-            coordinates = np.concatenate(rings or [[]], dtype=float).ravel()
+            coordinates = np.concatenate(rings or [np.empty(0)], dtype=np.float64).ravel()
         return cls(
             images,
             np.array(boxes, np.float32).reshape(-1, 4),

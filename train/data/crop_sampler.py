@@ -35,7 +35,7 @@ class Outline:
     def of(cls, rings: list[np.ndarray], scale: float) -> "Outline":
         """From COCO's flat rings, with their coordinates multiplied by `scale`."""
         ends = accumulate((len(ring) // 2 for ring in rings), initial=0)
-        points = np.concatenate(rings or [[]], dtype=float).reshape(1, -1, 2) * scale
+        points = np.concatenate(rings or [np.empty(0)], dtype=np.float64).reshape(1, -1, 2) * scale
         return cls(points, [slice(*pair) for pair in pairwise(ends)])
 
 

@@ -50,7 +50,7 @@ class Validator:
         for mosaic in self._mosaics:
             classes = mosaic.classes if len(self._names) > 1 else [0] * len(mosaic.classes)
             labels = zip(classes, mosaic.boxes_xyxy, strict=True)
-            annotations = [Annotation(int(index), tuple(box)) for index, box in labels]
+            annotations = [Annotation(index, box) for index, box in labels]
             truth.append(Sample(Path(), mosaic.pixels.shape[:2], annotations))
             seen = self._network(mosaic.pixels)
             rows = zip(
