@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from decal.data.checks import check_images, clean, warn_of_unlabelled
 from decal.data.class_names import merge_names, select_names
 from decal.data.dataset import Dataset, Sample
 from decal.data.formats import coco, cvat, gtsdb, label_studio, labelme, svhn, voc, yolo
 from decal.data.formats.listing import Listing
 from decal.data.mined import without_deleted_cuttings
 from decal.data.paths import root_of
+from decal.data.reading.checks import check_images, clean, warn_of_unlabelled
 from decal.data.splits import USUAL_SPLITS, Part, choose_parts
 from decal.utils.console import plural, warn
 from decal.utils.errors import DecalError

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from decal.data.checks import check_size
 from decal.data.dataset import Annotation, Dataset, Sample
-from decal.data.label_files import blaming, read_json
-from decal.data.locate import ImageFinder
 from decal.data.paths import root_of
+from decal.data.reading.checks import check_size
+from decal.data.reading.label_files import blaming, read_json
+from decal.data.reading.locate import ImageFinder
+from decal.data.reading.shapes import NO_BOX, as_points, extent, trace_runs, turned_box
 from decal.data.searched_files import locate_searched
-from decal.data.shapes import NO_BOX, as_points, extent, trace_runs, turned_box
 from decal.data.splits import split_named_in
 from decal.imaging.images import image_size_wh
 from decal.imaging.polygons import run_lengths

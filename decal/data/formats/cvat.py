@@ -6,10 +6,10 @@ from pathlib import Path
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.listing import Listing
-from decal.data.label_files import Element, blaming, read_xml
-from decal.data.locate import ImageFinder
 from decal.data.paths import root_of
-from decal.data.shapes import (
+from decal.data.reading.label_files import Element, blaming, read_xml
+from decal.data.reading.locate import ImageFinder
+from decal.data.reading.shapes import (
     absorb,
     class_index,
     ellipse,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.listing import Listing
-from decal.data.label_files import blaming, head_of, numbered_lines
-from decal.data.locate import photos_beside, warn_of_absent
+from decal.data.reading.label_files import blaming, head_of, numbered_lines
+from decal.data.reading.locate import photos_beside, warn_of_absent
 from decal.data.splits import Part
 from decal.utils.errors import DecalError
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.listing import Listing
-from decal.data.label_files import blaming, read_json
-from decal.data.locate import ImageFinder
 from decal.data.paths import root_of
-from decal.data.shapes import class_index, ellipse, outlined, turned_box, warn_of_left_out
+from decal.data.reading.label_files import blaming, read_json
+from decal.data.reading.locate import ImageFinder
+from decal.data.reading.shapes import class_index, ellipse, outlined, turned_box, warn_of_left_out
 from decal.data.splits import Part, split_named_in
 from decal.imaging.images import IMAGE_SUFFIXES, image_size_wh
 from decal.utils.console import plural, warn

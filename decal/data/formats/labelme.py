@@ -14,10 +14,10 @@ from PIL import Image
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.listing import Listing
-from decal.data.label_files import blaming, read_json
-from decal.data.pairing import paired_images
 from decal.data.paths import steps_of
-from decal.data.shapes import (
+from decal.data.reading.label_files import blaming, read_json
+from decal.data.reading.pairing import paired_images
+from decal.data.reading.shapes import (
     absorb,
     check_mask_size,
     class_index,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
-from decal.data.label_files import head_of, read_json, read_xml
+from decal.data.reading.label_files import head_of, read_json, read_xml
 from decal.utils.files import find_files
 
 _SUFFIXES = {".json", ".xml", ".txt", ".yaml", ".yml", ".data", ".names", ".labels", ".mat"}

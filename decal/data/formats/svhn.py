@@ -6,7 +6,7 @@ from typing import Any
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.listing import Listing
-from decal.data.locate import photos_beside, warn_of_absent
+from decal.data.reading.locate import photos_beside, warn_of_absent
 from decal.data.splits import Part, split_named_in
 from decal.utils.errors import DecalError, brief
 

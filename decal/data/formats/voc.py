@@ -10,10 +10,10 @@ from xml.etree.ElementTree import Element, SubElement
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.listing import Listing
-from decal.data.label_files import blaming, numbered_lines, read_xml
-from decal.data.pairing import paired_images
 from decal.data.paths import Disk, Steps, folded, image_stem, steps_of
-from decal.data.shapes import class_index, turned_box
+from decal.data.reading.label_files import blaming, numbered_lines, read_xml
+from decal.data.reading.pairing import paired_images
+from decal.data.reading.shapes import class_index, turned_box
 from decal.data.splits import Part, split_name, split_named_in
 from decal.imaging.boxes import Box
 from decal.utils.console import plural, warn

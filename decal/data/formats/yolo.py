@@ -13,9 +13,9 @@ from decal.data.dataset import Dataset, Sample
 from decal.data.formats.listing import Listing
 from decal.data.formats.yolo_config import config_files, names_files, read_config, read_names
 from decal.data.formats.yolo_labels import encode_sample, label_file, looks_like_labels, read_sample
-from decal.data.label_files import blaming, numbered_lines
-from decal.data.locate import ImageFinder
 from decal.data.paths import Disk, folded, root_of
+from decal.data.reading.label_files import blaming, numbered_lines
+from decal.data.reading.locate import ImageFinder
 from decal.data.splits import USUAL_SPLITS, Part, split_name, split_named_in
 from decal.imaging.images import IMAGE_SUFFIXES
 from decal.utils.console import plural, warn

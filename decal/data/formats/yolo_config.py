@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from decal.data.formats.listing import Listing
-from decal.data.label_files import blaming, head_of, numbered_lines
 from decal.data.paths import Disk, above, folded, steps_of
+from decal.data.reading.label_files import blaming, head_of, numbered_lines
 from decal.data.splits import USUAL_SPLITS, split_name, split_named_in
 from decal.utils.errors import DecalError
 from decal.utils.yaml_files import MAX_BYTES, read_yaml

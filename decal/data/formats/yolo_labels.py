@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from decal.data.dataset import Annotation, Sample
-from decal.data.label_files import blaming, head_of, numbered_lines
 from decal.data.paths import IMAGE_FOLDERS, Disk, folded
-from decal.data.shapes import as_points, extent
+from decal.data.reading.label_files import blaming, head_of, numbered_lines
+from decal.data.reading.shapes import as_points, extent
 from decal.imaging.boxes import corners_of
 from decal.imaging.images import image_size_wh
 from decal.imaging.polygons import join_rings

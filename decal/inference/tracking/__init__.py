@@ -17,9 +17,9 @@ from decal.imaging.media.video import Video
 from decal.imaging.media.video_frame import VideoFrame
 from decal.inference.box_fusion import Band
 from decal.inference.detections import TRACK_ID, Detections
-from decal.inference.tracking.looks import Looker, SearchFunction
 from decal.inference.tracking.motion import GREY_SIDE, View, camera_motion
 from decal.inference.tracking.tracker import Moment, Tracker
+from decal.inference.tracking.windows import Looker, SearchFunction
 from decal.utils.errors import check_number
 from decal.utils.prefetch import prefetched
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from decal.data.label_files import read_json
+from decal.data.reading.label_files import read_json
 from decal.utils.console import warn
 from decal.utils.errors import DecalError
 

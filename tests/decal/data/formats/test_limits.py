@@ -27,7 +27,7 @@ from labelled import (
 from pycocotools import mask as rle
 
 from decal.data.formats import check_images, load_dataset
-from decal.data.shapes import trace_runs
+from decal.data.reading.shapes import trace_runs
 from decal.imaging.polygons import polygons_to_mask, run_lengths
 from decal.utils.errors import DecalError
 

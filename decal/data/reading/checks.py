@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from decal.data.dataset import Annotation, Dataset, Sample
-from decal.data.label_files import blaming
+from decal.data.reading.label_files import blaming
 from decal.data.searched_files import has_fingerprint
 from decal.imaging.boxes import clip_box
 from decal.imaging.images import IMAGE_SUFFIXES, MAX_PIXELS, image_size_wh

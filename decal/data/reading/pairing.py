@@ -4,8 +4,8 @@ import os
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from decal.data.locate import ImageFinder
 from decal.data.paths import IMAGE_FOLDERS, LABEL_FOLDERS, Disk, Steps, above, folded, image_stem
+from decal.data.reading.locate import ImageFinder
 from decal.data.splits import split_named_in
 
 

@@ -1,0 +1,1 @@
+"""What the readers in `formats` share: label files, their images, shapes and checks."""
