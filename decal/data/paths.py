@@ -84,6 +84,7 @@ class Folder:
         return found
 
     def entry(self, name: str) -> str | None:
+        """`name` as the folder spells it, in any letter case. None if it has none, or several."""
         if name in self.names or name == "..":
             return name
         matches = self.by_folded_name.get(folded(name), [])
@@ -104,6 +105,7 @@ class Disk:
         self._folders: dict[Path, Folder] = {}
 
     def folder(self, path: Path) -> Folder:
+        """The listing of the folder `path`, which is read only once."""
         if path not in self._folders:
             self._folders[path] = Folder(path)
         return self._folders[path]

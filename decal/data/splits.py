@@ -45,7 +45,7 @@ def split_named_in(path: PurePath | str) -> str | None:
 def choose_parts(
     path: Path, parts: list[Part], split: str | None, usual: str | None, split_option: str
 ) -> list[Part]:
-    """The parts of the data set at `path` to read. The other arguments are `load_dataset`'s."""
+    """Which `parts` of the data set at `path` to read. Other arguments are `load_dataset`'s."""
     splits = [part.split for part in parts]
     if split and not any(splits):
         raise DecalError(f"'{path}' has no splits, so --split {split} can't apply.")

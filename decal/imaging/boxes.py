@@ -47,13 +47,18 @@ def long_side(boxes: ArrayLike) -> np.ndarray:
     return sides_wh(boxes).max(-1)
 
 
+def enclosing_box(boxes: np.ndarray) -> np.ndarray:
+    """The one box around (count, 4) `boxes`."""
+    return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
+
+
 def box_area(boxes: Array) -> Array:
     """Width times height, in square pixels."""
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
 def intersection(first: Array, second: Array) -> Array:
-    """The area that boxes share, in square pixels."""
+    """The area in square pixels that each of `first` shares with its box in `second`."""
     width, height = (
         (
             first[..., axis + 2].clip(max=second[..., axis + 2])
@@ -65,7 +70,7 @@ def intersection(first: Array, second: Array) -> Array:
 
 
 def box_iou(first: Array, second: Array) -> Array:
-    """Intersection over union, from 0 to 1. It is 0 for a box of no size.
+    """Intersection over union of `first` and `second`, from 0 to 1. It is 0 for a box of no size.
 
     `box_iou(box, boxes)` compares one box with many, and `box_iou(a[:, None], b)` all pairs.
     """

@@ -45,7 +45,7 @@ def distort(
         lens: The radial terms, as in `CameraParams`.
     """
     height, width = owners.shape
-    columns, rows = -(-width // 8) + 2, -(-height // 8) + 2
+    columns, rows = math.ceil(width / 8) + 2, math.ceil(height / 8) + 2
     x, y = np.meshgrid(np.arange(columns) * 8 - 4 - width / 2, np.arange(rows) * 8 - 4 - height / 2)
     radius2 = (x * x + y * y) * 4 / (width**2 + height**2)
     scale = 1 + lens[0] * radius2 + lens[1] * radius2**2
@@ -59,7 +59,7 @@ def distort(
 
 
 def develop(image: np.ndarray, params: CameraParams) -> np.ndarray:
-    """Apply every effect but the lens to uint8 RGB (height, width, 3). Nothing moves."""
+    """Apply all `params` but the lens to `image`, uint8 RGB (height, width, 3). Nothing moves."""
     rng, size_wh = Rng(params.seed), (image.shape[1], len(image))
     if params.shadows:
         image = apply_gain(image, _shadows(rng, size_wh, params.shadows))
@@ -82,7 +82,7 @@ def develop(image: np.ndarray, params: CameraParams) -> np.ndarray:
 
 
 def grade(image: np.ndarray, params: CameraParams) -> np.ndarray:
-    """Exposure, white balance, saturation, gamma and haze."""
+    """Give a uint8 RGB `image` the exposure, balance, saturation, gamma and haze of `params`."""
     if params.stops or params.saturation != 1 or params.balance != (1, 1, 1):
         mix = params.saturation * np.eye(3) + (1 - params.saturation) * LUMA
         image = cv2.transform(image, mix * np.array(params.balance)[:, None] * 2**params.stops)

@@ -1,6 +1,7 @@
 """The one visualizer, for labels and predictions alike."""
 
 import colorsys
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, Protocol
@@ -56,7 +57,13 @@ class Stroke(NamedTuple):
 
 
 def mask_stroke(mask: np.ndarray, corner_xy: tuple[int, int], class_index: int) -> Stroke:
-    """A boolean (height, width) mask as a half-transparent tint of its class's colour."""
+    """A mask as a half-transparent tint.
+
+    Args:
+        mask: Boolean (height, width).
+        corner_xy: Where its top left corner lies, in pixels.
+        class_index: Chooses the colour.
+    """
     return Stroke(corner_xy, mask.astype(np.uint8) * 128, class_colour(class_index))
 
 
@@ -67,7 +74,15 @@ def box_strokes(
     score: float | None,
     size_wh: tuple[int, int],
 ) -> Iterator[Stroke]:
-    """A box's outline, and a label with its name and score, sized for a picture of `size_wh`."""
+    """A box's outline, and its label.
+
+    Args:
+        box_xyxy: In the picture's pixels.
+        class_index: Chooses the colour.
+        name: The label's text.
+        score: Follows the name, unless it is None.
+        size_wh: The picture's size, which sets that of the lines and letters.
+    """
     colour, line = class_colour(class_index), max(1, max(size_wh) // 400)
     left, top, right, bottom = (round(value) for value in box_xyxy)
     width, height = max(right - left, line), max(bottom - top, line)
@@ -101,7 +116,14 @@ def _lettering(text: str, size: int) -> np.ndarray:
 def blend(
     pixels: np.ndarray, corner_xy: tuple[int, int], opacity: np.ndarray, colour: ArrayLike
 ) -> None:
-    """Lay `colour` on uint8 `pixels`, of any channels, in place. What lies outside is left off."""
+    """Lay a colour on an image, in place. What lies outside the image is left off.
+
+    Args:
+        pixels: uint8 (height, width), or with any number of channels.
+        corner_xy: Where the top left corner of `opacity` lies. It may be negative.
+        opacity: uint8 (rows, columns), from 0 to 255.
+        colour: A value for each channel.
+    """
     left, top = corner_xy
     opacity = opacity[max(0, -top) :, max(0, -left) :]
     region = pixels[max(0, top) :, max(0, left) :][: len(opacity), : opacity.shape[1]]
@@ -142,7 +164,7 @@ def contact_sheet(pictures: Sequence[np.ndarray], columns: int = 4) -> np.ndarra
     """Lay RGB pictures out in a grid."""
     columns = min(columns, len(pictures))
     height, width = np.max([picture.shape[:2] for picture in pictures], axis=0) + 4
-    rows = -(-len(pictures) // columns)
+    rows = math.ceil(len(pictures) / columns)
     sheet = np.full((rows * height, columns * width, 3), 255, np.uint8)
     for number, picture in enumerate(pictures):
         top, left = number // columns * height + 2, number % columns * width + 2

@@ -162,7 +162,8 @@ def open_image(source: ImageLike, *, alpha: bool = False, enough: int | None = N
         uint8 (height, width, 3), or (height, width, 4) with `alpha`.
     """
     if isinstance(source, np.ndarray):
-        if source.dtype == np.uint8 and source.shape[2:] == (3 + alpha,) and source.size:
+        channels = 4 if alpha else 3
+        if source.dtype == np.uint8 and source.shape[2:] == (channels,) and source.size:
             return np.ascontiguousarray(source)
         source = image_from_array(source)
     if isinstance(source, Image.Image):
@@ -238,7 +239,7 @@ def _decode(image: Image.Image, file: BinaryIO, enough: int | None = None) -> Im
 
 
 def resize(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    """Resize with little aliasing: halve by area while that fits, then interpolate."""
+    """Resize `image` to `size_wh` with little aliasing, by halving it and then interpolating."""
     width, height = size_wh
     if image.shape[1] > 8 * width or image.shape[0] > 8 * height:
         return cv2.resize(image, size_wh, interpolation=cv2.INTER_AREA)
@@ -248,6 +249,7 @@ def resize(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
 
 
 def scaled_size_wh(image: np.ndarray, scale: float) -> tuple[int, int]:
+    """The size of `image` times `scale`, in whole pixels and at least 1 by 1."""
     return max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
 
 
@@ -271,6 +273,7 @@ def window_around(
 
 
 def encode_jpeg(rgb: np.ndarray, quality: int = 90) -> bytes:
+    """`rgb`, uint8 (height, width, 3), as a 4:2:0 JPEG of a `quality` from 1 to 100."""
     return bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(rgb), quality, subsampling="420"))
 
 

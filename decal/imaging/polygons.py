@@ -49,7 +49,12 @@ def mask_to_polygons(mask: np.ndarray, origin_xy: Sequence[float] = (0, 0)) -> l
 
 
 def join_rings(outer: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:
-    """Join closed rings into one open ring, by bridges of no width."""
+    """Join an outline and its holes into one open ring, by bridges of no width.
+
+    Args:
+        outer: A closed ring, (points, 2), whose last point is its first.
+        holes: The closed rings inside it.
+    """
     if not holes:
         return outer[:-1]
     starts = np.array([hole[0] for hole in holes])
@@ -126,5 +131,5 @@ def decode_rle(encoded: dict[str, Any]) -> np.ndarray:
 
 
 def polygons_to_mask(polygons: Sequence[np.ndarray], size_wh: tuple[int, int]) -> np.ndarray:
-    """Rasterise as pycocotools does, to a boolean (height, width) mask."""
+    """Rasterise (points, 2) `polygons` as pycocotools does, to a boolean mask of `size_wh`."""
     return decode_rle(polygons_to_rle(polygons, size_wh))

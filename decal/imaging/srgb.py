@@ -41,7 +41,7 @@ def srgb_pixels(image: Image.Image, alpha: bool) -> np.ndarray:
     rows = max(1, 2**23 // image.width)
     if rows >= image.height:
         return np.asarray(_to_srgb(image, alpha))
-    pixels = np.empty((image.height, image.width, 3 + alpha), np.uint8)
+    pixels = np.empty((image.height, image.width, 4 if alpha else 3), np.uint8)
     for top in range(0, image.height, rows):
         strip = image.crop((0, top, image.width, min(top + rows, image.height)))
         pixels[top : top + rows] = np.asarray(_to_srgb(strip, alpha))

@@ -20,7 +20,7 @@ def apply_gain(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
 
 
 def smooth_gain(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndarray:
-    """Soft patches or bands of light and shade, within plus or minus `strength`."""
+    """Soft patches or bands of light and shade, of `size_wh`, within plus or minus `strength`."""
     rows, columns = rng.randint(2, 6), rng.randint(2, 6)
     coarse = np.frombuffer(rng.randbytes(rows * columns), np.uint8).reshape(rows, columns)
     return cv2.resize(cv2.convertScaleAbs(coarse, None, strength, 128 - 128 * strength), size_wh)
@@ -46,7 +46,7 @@ def _texture(number: int) -> np.ndarray:
 
 
 def texture_gain(rng: Rng, size_wh: tuple[int, int], strength: float) -> np.ndarray:
-    """A piece of some material's texture. A `strength` of 1 varies by about 30%."""
+    """A material's texture, of `size_wh` pixels. A `strength` of 1 varies by about 30%."""
     cloth = _texture(rng.randrange(_COUNT))
     left, top = (int(rng.random() * max(0, _CLOTH - side)) for side in size_wh)
     piece = cv2.resize(cloth[top : top + size_wh[1], left : left + size_wh[0]], size_wh)
@@ -65,7 +65,7 @@ def _white_noise() -> np.ndarray:
 
 
 def speckle(rng: Rng, size_wh: tuple[int, int], pitch: float) -> np.ndarray:
-    """uint8 noise (height, width) from 0 to 255, in specks that are `pitch` pixels across."""
+    """uint8 noise of `size_wh`, from 0 to 255, in specks that are `pitch` pixels across."""
     width, height = (min(_CLOTH, max(1, round(side / pitch))) for side in size_wh)
     left, top = rng.randint(0, _CLOTH - width), rng.randint(0, _CLOTH - height)
     return cv2.resize(_white_noise()[top : top + height, left : left + width], size_wh)

@@ -11,6 +11,7 @@ import numpy as np
 
 from decal.data.class_names import match_names, select_names
 from decal.data.dataset import Annotation
+from decal.imaging.boxes import long_side, sides_wh
 from decal.imaging.drawing import draw, picture_scale
 from decal.imaging.images import encode_jpeg
 from decal.imaging.media.frames import Frame
@@ -144,7 +145,7 @@ class Detections:
         box, side = self.extents_xyxy[row].astype(float), self.box_masks.shape[1]
         corner = np.floor(box[:2])
         size_wh = np.ceil((box[2:] - corner) / step).astype(int)
-        scale = side / (box[2:] - box[:2])
+        scale = side / sides_wh(box)
         to_grid = np.column_stack(
             [np.diag(scale * step), (corner + step / 2 - box[:2]) * scale - 0.5]
         )
@@ -160,7 +161,7 @@ class Detections:
             annotation = Annotation(int(self.class_indices[row]), tuple(box))
             annotation.score = round(float(self.scores[row]), 6)
             if self.box_masks is not None:
-                step = 1 + int(max(box[2] - box[0], box[3] - box[1]) // 1000)
+                step = 1 + int(long_side(box) // 1000)
                 mask, corner = self.mask_in_box(row, step)
                 rings = (
                     ring * step + np.array(corner, np.float32) for ring in mask_to_polygons(mask)

@@ -18,7 +18,6 @@ from decal.imaging.media.frames import Media, NotMediaError
 from decal.imaging.media.video import Video
 from decal.inference.detections import Detections
 from decal.inference.inputs import input_files, is_collection, is_path
-from decal.inference.inputs import list_inputs as list_inputs
 from decal.inference.model_folder import ModelInfo
 from decal.inference.networks.candidates import Network
 from decal.inference.networks.loading import open_model
@@ -135,7 +134,7 @@ class Detector:
                 print(found.source, found.page, found.boxes_xyxy)
         """
         threshold, classes = self.checked_threshold(threshold), select_names(self.names, classes)
-        Tracking(fps)
+        Tracking(fps)  # It refuses a bad `fps` before any file is searched.
         for source in sources if is_collection(sources) else [sources]:
             if not is_path(source):
                 yield from self._search_one(source, threshold, classes=classes, fps=fps)
@@ -224,7 +223,13 @@ class Detector:
         return threshold
 
     def detect(self, image: np.ndarray, threshold: float, exhaustive: bool = False) -> Detections:
-        """Search RGB uint8 pixels at every scale, for scores of `threshold` and up."""
+        """Search one image at every scale.
+
+        Args:
+            image: RGB uint8 (height, width, 3).
+            threshold: The lowest score to report, from 0 to 1.
+            exhaustive: As for `stream`.
+        """
         return self.search(image, threshold, exhaustive=exhaustive).detections(threshold)
 
     def search(

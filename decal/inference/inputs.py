@@ -39,6 +39,7 @@ def list_inputs(sources: Any) -> list[Any]:
 
 
 def is_path(source: object) -> bool:
+    """Whether `source` names a file or a folder."""
     return isinstance(source, str | os.PathLike)
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from decal.utils.errors import DecalError
-from decal.utils.files import PathLike, next_folder
+from decal.utils.files import PathLike, folder_of, next_folder
 from decal.utils.manifest import finished_record, read_state
 from decal.utils.outputs import Output, output_folder
 
@@ -15,10 +15,6 @@ TABLE, FILES, EXPOSURE, APPEARANCES = (
     f"{name}.csv" for name in ("detections", "files", "exposure", "appearances")
 )
 CROPS, COPIES = "crops", "copies"
-
-
-def _home(model: Path) -> Path:
-    return model if model.is_dir() else model.parent
 
 
 @contextmanager
@@ -42,9 +38,10 @@ def search_folder(
 
     with ExitStack() as stack:
         output = None
-        for folder in sorted(_home(model).glob("predict-*"), reverse=True) if out is None else []:
+        earlier = folder_of(model).glob("predict-*") if out is None else []
+        for folder in sorted(earlier, reverse=True):
             if job == (read_state(folder).get("job") or finished_record(folder).job):
                 with suppress(DecalError):  # It has been edited, or is in use.
                     output = held(folder)
                     break
-        yield output or held(next_folder(_home(model), "predict-") if out is None else out)
+        yield output or held(next_folder(folder_of(model), "predict-") if out is None else out)

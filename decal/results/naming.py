@@ -11,7 +11,7 @@ from decal.imaging.media.video import Video
 from decal.inference.inputs import input_files
 from decal.results.folder import COPIES, CROPS
 from decal.results.records import FileRecord
-from decal.utils.files import Stems
+from decal.utils.files import Stems, absolute_parts
 
 _PAGE = re.compile(r"-page-\d{3,}$")
 
@@ -29,17 +29,13 @@ def mirrored_files(inputs: Sequence[Path]) -> dict[Path, Path]:
     for source in inputs:
         depth = depths[source.is_dir()]
         for path in input_files(source):
-            parts = _parts(path)
+            parts = absolute_parts(path)
             files.setdefault(parts, (path, Path(*map(safe_name, parts[depth:]))))
     return dict(files.values())
 
 
-def _parts(path: Path) -> tuple[str, ...]:
-    return Path(os.path.normpath(path.absolute())).parts
-
-
 def _shared_depth(folders: Iterable[Path]) -> int:
-    return len(os.path.commonprefix([_parts(folder) for folder in folders]))  # noqa: RUF071
+    return len(os.path.commonprefix([absolute_parts(folder) for folder in folders]))  # noqa: RUF071
 
 
 def safe_name(name: str) -> str:
@@ -51,6 +47,10 @@ def assign_stems(records: Sequence[FileRecord], mirrored: dict[Path, Path]) -> N
     """Give each record that has no `stem` one that no other has, in any letter case.
 
     That is the file's stem or, where another has it, its whole name: `a.png.jpg` beside `a.jpg`.
+
+    Args:
+        records: The search's files, which are changed.
+        mirrored: From `mirrored_files`.
     """
     taken = {_slot(record.stem, record.source) for record in records if record.stem}
     known = {suffix for reader in READERS for suffix in reader.suffixes}

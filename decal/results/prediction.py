@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from decal.data.class_names import select_names
 from decal.data.dataset import Dataset, Sample
-from decal.data.formats import coco
+from decal.data.formats.coco_reader import read_annotation
 from decal.inference.detector import Classes, Detector
 from decal.inference.model_folder import CONFIG, WEIGHTS
 from decal.inference.tracking import Tracking
@@ -27,7 +26,7 @@ from decal.results.tables import Findings
 from decal.results.writers import Copies, Crops, DrawnVideo, Options, Pictures, Writer
 from decal.utils.console import plural, say
 from decal.utils.errors import DecalError, check_number
-from decal.utils.files import PathLike, existing
+from decal.utils.files import PathLike, as_paths, existing
 from decal.utils.manifest import digest_of
 
 WRITERS: tuple[type[Writer], ...] = (
@@ -96,8 +95,7 @@ def predict_files(
     if threshold is not None:
         check_number("--threshold", threshold, 0, 1)
     tracking = Tracking(fps)
-    sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    named = [existing(source, "Input") for source in sources]
+    named = [existing(source, "Input") for source in as_paths(inputs)]
     if not (mirrored := mirrored_files(named)):
         raise DecalError("Give at least one file or folder to search.")
     detector = Detector.load(model, device)
@@ -122,7 +120,7 @@ def predict_files(
 
 
 def _stored_samples(path: Path) -> list[Sample]:
-    """As they were written. A data set's reader would also look for every image, and check it."""
+    """Read `predictions.json` without `load_dataset`, which would look for every image."""
     stored = json.loads(path.read_bytes())
     samples = [
         Sample(
@@ -134,13 +132,13 @@ def _stored_samples(path: Path) -> list[Sample]:
         for one in stored["images"]
     ]
     for record in stored["annotations"]:
-        annotation = coco.read_annotation(record, record["category_id"] - 1)
+        annotation = read_annotation(record, record["category_id"] - 1)
         samples[record["image_id"] - 1].annotations.append(annotation)
     return samples
 
 
 def _job(detector: Detector, options: Options, inputs: list[Path]) -> str:
-    """A digest of all that decides the results, so that only the same search is gone on with."""
+    """A digest of all that decides the results, so that only the same search resumes."""
     model = detector.folder
     files = [model / CONFIG, model / WEIGHTS] if model.is_dir() else [model]
     weights = [digest_of(path) for path in files if path.is_file()]
@@ -150,6 +148,7 @@ def _job(detector: Detector, options: Options, inputs: list[Path]) -> str:
 
 
 def _report(files: list[FileRecord], root: Path) -> None:
+    """Print each video's exposure, where the results are, and the counts of files."""
     for file in files:
         if "exposure" in file.data:
             times = (f"{row['class']} {row['seconds']:.1f} s" for row in file.data["exposure"])

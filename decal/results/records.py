@@ -36,6 +36,7 @@ class FrameRecord:
 
     @classmethod
     def of(cls, found: Detections) -> "FrameRecord":
+        """The record of a searched frame's detections, `found`."""
         labels = found.to_annotations() if found.time is None else []
         records = [coco.annotation_record(label, 0) for label in labels]
         time = None if found.time is None else round(found.time, 3)

@@ -70,7 +70,13 @@ def detection_rows(file: FileRecord, frame: FrameRecord) -> list[Row]:
 
 
 def append_detections(output: Output, rows: list[Row], *, first: bool) -> None:
-    """Add to `detections.csv` while the search runs. `write_detections` completes it."""
+    """Add to `detections.csv` while the search runs. `write_detections` completes it.
+
+    Args:
+        output: The results folder.
+        rows: From `detection_rows`.
+        first: Start the table, with its header.
+    """
     columns = [*_DETECTION_COLUMNS, TRACK_ID]
     if first:
         output.append(TABLE, b"".join(csv_table(rows, columns)))

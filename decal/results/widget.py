@@ -13,7 +13,7 @@ from decal.inference.detector import Detector
 from decal.inference.inputs import list_inputs
 from decal.results.prediction import predict_files
 from decal.utils.errors import DecalError
-from decal.utils.files import PathLike, existing
+from decal.utils.files import PathLike, existing, folder_of
 
 _LOWEST = 0.05
 
@@ -38,7 +38,7 @@ def review_results(results: PathLike) -> Any:
     from decal.results.page.notebook import ReviewWidget
 
     path = existing(os.fspath(results), "Results folder")
-    return ReviewWidget(path if path.is_dir() else path.parent)
+    return ReviewWidget(folder_of(path))
 
 
 def browse(detector: Detector, photos: PathLike | list[PathLike]) -> Any:

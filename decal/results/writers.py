@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from decal.imaging.boxes import long_side
 from decal.imaging.drawing import Stroke, box_strokes, mask_stroke
 from decal.imaging.images import encode_jpeg
 from decal.imaging.media.frames import Media
@@ -128,14 +129,14 @@ def _strokes(found: Detections) -> Iterator[Stroke]:
 def crop_of(found: Detections, row: int) -> Any:
     """The RGB pixels of one detection's box, with a tenth more on each side."""
     left, top, right, bottom = found.boxes_xyxy[row].astype(int).tolist()
-    margin = round(_CROP_MARGIN * max(right - left, bottom - top))
+    margin = round(_CROP_MARGIN * int(long_side((left, top, right, bottom))))
     return found.image[
         max(0, top - margin) : bottom + margin, max(0, left - margin) : right + margin
     ]
 
 
 class Crops(Writer):
-    """Saves each hit under `crops/CLASS/`. Of a track, it saves the best sighting."""
+    """Saves each hit under `crops/CLASS/`. Of a track, it saves the best detection."""
 
     _best: dict[str, tuple[float, bytes]] | None = None
 
@@ -146,7 +147,8 @@ class Crops(Writer):
         self._best = self._best or {}
         for number, row in enumerate(frame.rows if frame else []):
             track = row.get(TRACK_ID)
-            stem = f"{self.stem_of(found)}-{f'track-{track}' if track else number + 1}"
+            ending = f"track-{track}" if track else number + 1
+            stem = f"{self.stem_of(found)}-{ending}"
             name = row["crop"] = f"{CROPS}/{self.class_folders[row['class']]}/{stem}.jpg"
             if row["score"] > self._best.get(name, (-1,))[0]:
                 self._best[name] = row["score"], encode_jpeg(crop_of(found, number))

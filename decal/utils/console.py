@@ -39,7 +39,7 @@ def warn(message: str) -> None:
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. Text that looks like a number stays as it is."""
+    """Print `rows` aligned under `headers`. Text that looks like a number stays as it is."""
     from tabulate import tabulate
 
     say(tabulate(list(rows), headers, disable_numparse=True))

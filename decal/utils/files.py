@@ -28,6 +28,16 @@ def as_paths(given: PathLike | Iterable[PathLike]) -> list[PathLike]:
     return [given] if isinstance(given, str | os.PathLike) else list(dict.fromkeys(given))
 
 
+def absolute_parts(path: Path) -> tuple[str, ...]:
+    """The steps of `path` from the root, with each `..` worked out and no link followed."""
+    return Path(os.path.normpath(path.absolute())).parts
+
+
+def folder_of(path: Path) -> Path:
+    """`path` if it is a folder, and otherwise the folder that holds it."""
+    return path if path.is_dir() else path.parent
+
+
 def package_folder(name: str) -> Path:
     """Where an installed package lies, without the cost of importing it."""
     spec = find_spec(name)
@@ -81,7 +91,7 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_file(path: Path, content: bytes | str) -> None:
-    """Write bytes, or text as UTF-8, through `atomic`."""
+    """Write `content`, bytes or text as UTF-8, to `path` through `atomic`."""
     with atomic(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
@@ -104,7 +114,10 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def next_folder(parent: Path, prefix: str = "") -> Path:
-    """Create the next numbered folder. Two runs that start together get different ones."""
+    """Create the next numbered folder in `parent`, named by `prefix` and three digits.
+
+    Two runs that start together get different ones.
+    """
     parent.mkdir(parents=True, exist_ok=True)
     taken = (re.fullmatch(rf"{prefix}([0-9]+)", path.name) for path in parent.iterdir())
     number = max((int(match[1]) for match in taken if match), default=0)

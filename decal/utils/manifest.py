@@ -37,7 +37,10 @@ def digest_of(path: Path) -> str:
 
 
 def entry(name: str, digest: str) -> str:
-    """One line of a manifest. It starts with a newline, as a kill may have cut the last short."""
+    """A manifest's line for the file `name` and its `digest`.
+
+    It starts with a newline, as a kill may have cut the last line short.
+    """
     return f"\n{json.dumps([name, digest])}"
 
 

@@ -1,4 +1,4 @@
-"""Random draws. Each stream is a function of its key alone, so no image depends on another."""
+"""Random numbers. Each stream is a function of its key alone, so no image depends on another."""
 
 import colorsys
 import math
@@ -9,15 +9,21 @@ import numpy as np
 
 
 class Rng(Random):
-    """Python's generator, which draws single numbers several times faster than NumPy's."""
+    """A random stream. It is Python's generator, which is faster than NumPy's for single numbers.
+
+    Args:
+        key: Any values with a stable `repr`. The same key gives the same stream.
+    """
 
     def __init__(self, *key: object) -> None:
         super().__init__(repr(key))
 
     def happens(self, probability: float) -> bool:
+        """True with this `probability`, from 0 to 1."""
         return self.random() < probability
 
     def within(self, limit: float) -> float:
+        """A uniform number from minus `limit` to `limit`."""
         return self.uniform(-limit, limit)
 
     def mostly_small(self, limit: float) -> float:
@@ -25,6 +31,7 @@ class Rng(Random):
         return self.within(limit) * self.random()
 
     def log_uniform(self, low: float, high: float) -> float:
+        """A number from `low` to `high`, both positive, whose logarithm is uniform."""
         return math.exp(self.uniform(math.log(low), math.log(high)))
 
     def colour(self) -> np.ndarray:
@@ -41,10 +48,11 @@ class Rng(Random):
         return np.array(colorsys.hsv_to_rgb(self.random(), saturation, 255.0 * value))
 
     def branch(self) -> "Rng":
-        """A stream of its own, so that draws whose number depends on pixels shift no others."""
+        """A new stream. However many numbers are taken from it, this one's stay the same."""
         return Rng(self.getrandbits(64))
 
     def arrays(self) -> np.random.Generator:
+        """A NumPy generator that is seeded from this stream."""
         return np.random.default_rng(self.getrandbits(64))
 
 

@@ -41,7 +41,7 @@ class Artwork:
         return cls(cv2.merge([flat(colour, (coverage.shape[1], len(coverage))), coverage]))
 
     def sampled_for(self, width: float, height: float) -> np.ndarray:
-        """The pixels, averaged down until a warp to about this size can't skip over detail."""
+        """The pixels, averaged down so that a warp to `width` by `height` skips no detail."""
         scale = max(width / self.pixels.shape[1], height / self.pixels.shape[0])
         level = max(0, round(-2 * math.log2(scale)))
         if level not in self._levels:

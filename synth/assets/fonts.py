@@ -34,6 +34,7 @@ def bundled_fonts() -> list[Path]:
 
 @lru_cache(128)
 def load_font(path: Path, size: int) -> ImageFont.FreeTypeFont:
+    """The font file `path`, at `size` pixels."""
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 

@@ -15,11 +15,9 @@ from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, existing, find_files
 from decal.utils.parallel import map_in_threads, usable_cores
 from synth.assets.artwork import Artwork
-from synth.assets.cutouts import CUTOUTS, MAX_SIDE, cut_out
+from synth.assets.cutouts import MAX_SIDE, cut_out
 from synth.assets.vector.drawing import UnsupportedFormatError
 from synth.assets.vector.reader import VECTOR_SUFFIXES, VectorReader
-
-__all__ = ["CUTOUTS", "bundled_templates", "load_templates"]
 
 _OTHER_ARTWORK = (
     ".eps .epsf .ps .ait .cdr .cmx .wmf .emf .wmz .emz .cgm .dxf .dwg .odg .vsd .vsdx .fig .sketch "

@@ -12,6 +12,7 @@ from typing import Any
 
 from decal.data.dataset import SHEET_IMAGES, Dataset, Sample, sample_sheet
 from decal.data.formats import coco, load_dataset
+from decal.data.formats.coco_reader import read_annotation
 from decal.data.kept_artwork import IN_DATASET
 from decal.imaging.images import encode_jpeg
 from decal.utils.console import plural, progress, say, say_table, warn
@@ -175,7 +176,7 @@ def _write_preview(job: Job, output: Output, limit: int) -> None:
     for record in store.records(output, limit):
         if record["image_id"] > len(shown):
             break
-        annotation = coco.read_annotation(record, record["category_id"] - 1)
+        annotation = read_annotation(record, record["category_id"] - 1)
         shown[record["image_id"] - 1].annotations.append(annotation)
     output.write(store.PREVIEW, encode_jpeg(sample_sheet(shown, list(job.classes))))
 

@@ -15,7 +15,8 @@ from decal.utils.outputs import is_unfinished
 from decal.utils.outputs.overlap import refuse_overlap
 from decal.utils.rng import Rng
 from synth.assets.artwork import Artwork
-from synth.assets.templates import CUTOUTS, bundled_templates, load_templates
+from synth.assets.cutouts import CUTOUTS
+from synth.assets.templates import bundled_templates, load_templates
 from synth.pipeline.options import USUAL_BACKGROUNDS, USUAL_TEMPLATES, Options, Paths, SizeLike
 from synth.planning.backgrounds import Backgrounds, Photo, find_photos
 from synth.planning.decoys import Decoys

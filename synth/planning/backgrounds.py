@@ -72,7 +72,7 @@ class Backgrounds:
         """Why each photo that was tried, and passed over, could not be read."""
 
     def sample(self, rng: Rng, index: int, size_wh: SizeWH) -> Backdrop:
-        """The backdrop of image number `index`: a page, drawn clutter or a view of a photo."""
+        """The backdrop of `size_wh` for image `index`: a page, drawn clutter or part of a photo."""
         kind = rng.random()
         if kind < self._settings.pages:
             return Backdrop(self._pages.draw(rng, size_wh, stock_crop), is_page=True)
@@ -84,7 +84,7 @@ class Backgrounds:
         return self.photo(rng, in_turn(turn, count, self._seed, "photo"), size_wh)
 
     def photo(self, rng: Rng, first: int, size_wh: SizeWH) -> Backdrop:
-        """A view of photo number `first`, or of the next that can be read."""
+        """A crop of `size_wh` from photo number `first`, or from the next that can be read."""
         for step in range(len(self._photos)):
             photo = self._photos[(first + step) % len(self._photos)]
             if photo.path not in self.unreadable:

@@ -12,7 +12,7 @@ def sample_camera(rng: Rng, camera: Camera, is_page: bool, may_be_grey: bool) ->
 
     Args:
         rng: The source of the choices.
-        camera: The chance of each effect.
+        camera: The probability of each effect.
         is_page: Whether the frame shows a page, which is often rendered and not photographed.
         may_be_grey: Whether every class can be told without its colours.
     """

@@ -6,7 +6,7 @@ from functools import cache
 from decal.imaging.boxes import Box
 from synth.assets.artwork import Artwork
 from synth.assets.lookalikes import Lookalike, Lookalikes
-from synth.planning.appearance.redrawing import safe_chances
+from synth.planning.appearance.redrawing import safe_probabilities
 from synth.recipe import Geometry, Recipe, Redraw
 
 _RELATED = 0.3
@@ -71,7 +71,7 @@ class ClassRules:
     def _class_rules(self, artwork: Artwork, class_index: int) -> Rules:
         general = self._for_kind(class_index, self._is_text(artwork))
         related = [other.artwork for other in self._lookalikes.nearest(artwork, _RELATED)]
-        redraw = safe_chances(general.redraw, artwork, related)
+        redraw = safe_probabilities(general.redraw, artwork, related)
         alike = self._lookalikes.nearest(artwork) if self._recipe.objects.lookalikes else []
         alike = [other for other in alike if other.artwork.is_plate == artwork.is_plate]
         detail = next((other.detail for other in alike if other.detail), None)

@@ -85,6 +85,7 @@ class Decoys:
         return self._captions(rng.randrange(_CAPTIONS))
 
     def word(self, rng: Rng, longest: int = 9) -> str:
+        """A made-up word or number of up to `longest` characters, which is no class's name."""
         upper, lower, digits = self._alphabets
         if self._names and rng.happens(0.3) and (word := self._near_miss(rng, longest)):
             return rng.choice([word, word, word.upper(), word.title()])
@@ -172,6 +173,7 @@ def _rounded(sides: int, phase: float, power: float) -> np.ndarray:
 
 
 def plate_coverage(rng: Rng, size_wh: tuple[int, int]) -> np.ndarray:
+    """A random `plate_outline`, filled, as uint8 coverage of `size_wh`."""
     points = (plate_outline(rng) * 0.97 + 1) / 2 * size_wh
     return cv2.fillPoly(
         np.zeros(size_wh[::-1], np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA
@@ -179,7 +181,7 @@ def plate_coverage(rng: Rng, size_wh: tuple[int, int]) -> np.ndarray:
 
 
 def scramble(rng: Rng, artwork: Artwork) -> Artwork | None:
-    """The template's own parts, shuffled and turned. None if that leaves it much as it was."""
+    """The parts of `artwork`, shuffled and turned. None if that leaves it much as it was."""
     width, height = (max(2, round(side * _SIDE / 6)) * 6 for side in artwork.extent_wh)
     pixels = cv2.resize(artwork.sampled_for(width, height), (width, height))
     rows = 1 if width > 2 * height else rng.randint(2, 3)

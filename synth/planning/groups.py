@@ -9,8 +9,8 @@ from decal.imaging.boxes import Box, box_size, intersection
 from decal.imaging.images import LUMA
 from decal.utils.rng import Rng
 from synth.planning.appearance.colours import colour_against, contrast, painted_colour
-from synth.planning.appearance.material import choose_finish, sample_material, with_finish
-from synth.planning.appearance.panels import sample_panel, special_ground
+from synth.planning.appearance.material import sample_finish, sample_material, with_finish
+from synth.planning.appearance.panels import sample_ground, sample_panel
 from synth.planning.appearance.warp import sample_warp
 from synth.planning.class_rules import Rules
 from synth.planning.decoys import Decoys
@@ -36,7 +36,7 @@ class GroupSampler:
     """Fills one frame with groups.
 
     Args:
-        recipe: The chance of each effect.
+        recipe: The probability of each effect.
         decoys: The source of captions, and of things in front.
         backdrop: The frame's background.
         is_grey: Whether the frame will lose its colours, so that only brightness shows a mark.
@@ -108,11 +108,11 @@ class GroupSampler:
         recipe, surface, artwork = self._recipe, self._recipe.surface, pieces[0].artwork
         finish = None
         if not printed:
-            finish = choose_finish(rng, recipe.materials, artwork, size, rules.recolour > 0)
+            finish = sample_finish(rng, recipe.materials, artwork, size, rules.recolour > 0)
         backing = rng.branch()
         panelled = rng.happens(surface.panel * (0.5 if printed or artwork.is_plate else 1))
         ground, bands = rng.colour() if panelled else self._placer.colour_under_last(), None
-        if not printed and (special := special_ground(backing, surface, finish, warp, size)):
+        if not printed and (special := sample_ground(backing, surface, finish, warp, size)):
             panelled, (ground, bands) = True, special
         seen = ground
         if bands:
@@ -144,7 +144,7 @@ class GroupSampler:
         return Group(pieces, warp, material, panel)
 
     def sample_occluders(self, rng: Rng, group: Group, rules: Rules) -> list[Group]:
-        """What lies in front of a group. It never hides the part that tells a class apart."""
+        """What lies in front of `group`. It never hides the `detail` of the group's `rules`."""
         objects, rect = self._recipe.objects, group.pieces[0].rect
         if self._backdrop.is_page or not objects.occlusion:
             return []

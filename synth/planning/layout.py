@@ -73,7 +73,7 @@ def pack(rng: Rng, pieces: list[Piece], detail: Box | None) -> list[Piece]:
 
 
 def caption(rng: Rng, words: Artwork, rect: Box, colour: np.ndarray) -> Piece:
-    """Other writing, in RGB `colour`, just above or below the marks on `rect`."""
+    """The artwork `words`, in RGB `colour`, just above or below the marks on `rect`."""
     aspect = words.extent_wh[1] / words.extent_wh[0]
     length = rng.uniform(0.5, 1.4) * max(1, rect[2] - rect[0])
     height = min(length * aspect, 0.8 * (rect[3] - rect[1]))

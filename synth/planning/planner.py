@@ -20,7 +20,7 @@ class Planner:
     """Chooses what each image shows.
 
     Args:
-        recipe: The chance of each effect.
+        recipe: The probability of each effect.
         classes: Each class's variants, by name.
         backgrounds: The source of backdrops.
         decoys: The source of unlabelled artwork.
@@ -139,11 +139,8 @@ class Planner:
 
     def _can_join(self, piece: Piece, first: Piece, rules: Rules) -> bool:
         """Whether the pose and the colours that are chosen for `first` also suit `piece`."""
-        own, ours, theirs = (
-            self._rules.of(piece.artwork, piece.class_index),
-            piece.artwork,
-            first.artwork,
-        )
+        own = self._rules.of(piece.artwork, piece.class_index)
+        ours, theirs = piece.artwork, first.artwork
         return (
             ours.is_plate == theirs.is_plate
             and contrast(ours.mean_colour, theirs.mean_colour) < 0.2

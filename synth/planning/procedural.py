@@ -38,7 +38,7 @@ def _stock_photo(name: str) -> np.ndarray:
 
 
 def stock_crop(rng: Rng, size_wh: SizeWH) -> np.ndarray:
-    """Part of a stock photo, turned and tinted so that the few of them go a long way."""
+    """RGB of `size_wh` from a stock photo, turned and tinted, as there are few of them."""
     photo = _stock_photo(rng.choice(_STOCK[:5] * 2 + _STOCK))
     centre = rng.uniform(0, photo.shape[1]), rng.uniform(0, len(photo))
     turn = cv2.getRotationMatrix2D(centre, rng.within(180), rng.log_uniform(0.7, 2.5))
@@ -49,7 +49,7 @@ def stock_crop(rng: Rng, size_wh: SizeWH) -> np.ndarray:
 
 
 def clutter(rng: Rng, size_wh: SizeWH) -> np.ndarray:
-    """Shapes of all sizes that hide each other, as things in a scene do."""
+    """RGB of `size_wh`: shapes of all sizes that hide each other, as things in a scene do."""
     image = stock_crop(rng, size_wh) if rng.happens(0.6) else flat(rng.colour(), size_wh)
     palette = [rng.colour() for _ in range(rng.randint(3, 10))]
     count = round(rng.log_uniform(4, 250))
@@ -102,6 +102,13 @@ class Pages:
     def draw(
         self, rng: Rng, size_wh: SizeWH, picture: Callable[[Rng, SizeWH], np.ndarray]
     ) -> np.ndarray:
+        """A random page, as uint8 RGB (height, width, 3).
+
+        Args:
+            rng: The source of the choices.
+            size_wh: Its size in pixels.
+            picture: Makes an illustration, as `stock_crop` does.
+        """
         width, height = size_wh
         is_document = rng.happens(0.6)
         paper = np.full(3, rng.uniform(240, 270)).clip(0, 255) if is_document else rng.colour()
@@ -124,9 +131,9 @@ class Pages:
                 elif kind < 0.85:
                     self._write(rng, block, colour_against(rng, ground, 0.45))
                 if kind > 0.72:
-                    block[:: rng.randint(14, 60)] = block[:, :: rng.randint(50, 300)] = rng.randint(
-                        0, 180
-                    )
+                    ruling = rng.randint(0, 180)
+                    block[:: rng.randint(14, 60)] = ruling
+                    block[:, :: rng.randint(50, 300)] = ruling
                 top += len(block) + round(height * rng.uniform(0.02, 0.15))
         return page
 

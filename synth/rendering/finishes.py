@@ -66,9 +66,8 @@ def _chrome(layer: np.ndarray, finish: Finish, is_plate: bool) -> np.ndarray:
     bands = 190 + (cv2.resize(bands, (256, 1)) - 190) * finish.strength
     mirrored = cv2.LUT(facing, cv2.convertScaleAbs(bands.clip(min=0), None, 0.7))
     metal = apply_gain(layer, mirrored)
-    edge = shifted(
-        alpha, *(finish.pitch * 0.6 * turn(finish.angle) for turn in (math.cos, math.sin))
-    )
+    depth = finish.pitch * 0.6
+    edge = shifted(alpha, depth * math.cos(finish.angle), depth * math.sin(finish.angle))
     beneath = inked(edge, _BLACK, 0.75 * finish.strength)
     over(beneath, cv2.min(metal, cv2.merge([alpha] * 4)))
     return beneath

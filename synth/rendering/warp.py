@@ -92,9 +92,9 @@ class Warp:
         start_x, start_y = -rect[0] * scale_x - 0.5, -rect[1] * scale_y - 0.5
         to_plane = cv2.invert(np.array(self.moved(-left - 0.5, -top - 0.5).matrix))[1]
         if not (self.wrap or self.sag or self.waves):
-            to_art = np.dot([[scale_x, 0, start_x], [0, scale_y, start_y], [0, 0, 1]], to_plane)
+            to_artwork = np.dot([[scale_x, 0, start_x], [0, scale_y, start_y], [0, 0, 1]], to_plane)
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpPerspective(pixels, to_art, (width, height), flags=flags), left, top
+            return cv2.warpPerspective(pixels, to_artwork, (width, height), flags=flags), left, top
 
         knots = _knots(1 << max(width, height).bit_length())
         knots = knots[: height // _GRID + 3, : width // _GRID + 3]

@@ -68,7 +68,7 @@ def device_defaults(cfg: CfgNode, device: str) -> dict[str, Any]:
 
 
 def output_names(cfg: CfgNode, names: list[str]) -> list[str]:
-    """What a model of these classes calls its detections. An RPN can't tell them apart."""
+    """The classes that a model of `cfg` reports: `names`, or "object" for an RPN of several."""
     is_class_agnostic = cfg.MODEL.META_ARCHITECTURE == "ProposalNetwork" and len(names) > 1
     return ["object"] if is_class_agnostic else names
 

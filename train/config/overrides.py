@@ -71,7 +71,10 @@ _RANGES = {
 
 
 def flatten(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    """A nested mapping's values by dotted key: `{"A": {"B": 1}}` gives `{"A.B": 1}`."""
+    """The values of a nested `tree` by dotted key, each with `prefix` before it.
+
+    `{"A": {"B": 1}}` gives `{"A.B": 1}`.
+    """
     flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, Mapping):

@@ -79,9 +79,9 @@ def advise(analysis: Analysis, names: list[str], trained: Ranges) -> list[Advice
     """Group the errors by cause, the largest group first. Each miss is in at least one.
 
     Args:
-        analysis: The errors, with each object's `traits` measured.
+        analysis: The errors, with each object's `stats` measured.
         names: The classes.
-        trained: The usual range of each trait among the training objects.
+        trained: The usual range of each statistic among the training objects.
     """
     advisor = _Advisor(analysis, names)
     advice = [
@@ -125,11 +125,11 @@ class _Advisor:
             yield Advice("Scored just too high", self._count(lost), "false alarm", action)
 
     def conditions(self, trained: Ranges) -> Iterator[Advice]:
-        for trait, end, wording, settings in _OUTLIERS:
-            if trait in trained:
-                limit = trained[trait][end]
+        for stat, end, wording, settings in _OUTLIERS:
+            if stat in trained:
+                limit = trained[stat][end]
                 cause = f"{wording.format(limit)}, which is rare in the training images"
-                yield from self._if_missed_more(_beyond(trait, end, limit), cause, settings)
+                yield from self._if_missed_more(_beyond(stat, end, limit), cause, settings)
         cut_off: Settings = {("objects", "cut_off"): 0.2}
         yield from self._if_missed_more(_touches_edge, "At the frame's edge", cut_off)
 
@@ -187,10 +187,10 @@ class _Advisor:
             yield Advice("Not recognised", self._count(rest), "miss", action, _MORE_VARIED)
 
 
-def _beyond(trait: str, end: int, limit: float) -> Callable[[Target], bool]:
+def _beyond(stat: str, end: int, limit: float) -> Callable[[Target], bool]:
     if end == _BELOW:
-        return lambda target: target.traits.get(trait, limit) < limit
-    return lambda target: target.traits.get(trait, limit) > limit
+        return lambda target: target.stats.get(stat, limit) < limit
+    return lambda target: target.stats.get(stat, limit) > limit
 
 
 def _touches_edge(target: Target) -> bool:

@@ -57,7 +57,7 @@ class Target:
         detection: The one that finds it, at any score.
         iou: Its overlap with that one.
         rival: The best detection of another class on it that finds no object of its own.
-        traits: Its size, brightness and contrast, where they have been measured.
+        stats: Its size, brightness and contrast, where they have been measured.
     """
 
     sample: Sample
@@ -65,7 +65,7 @@ class Target:
     detection: Annotation | None = None
     iou: float = 0
     rival: Annotation | None = None
-    traits: dict[str, float] = field(default_factory=dict)
+    stats: dict[str, float] = field(default_factory=dict)
 
     @property
     def score(self) -> float:
@@ -212,7 +212,7 @@ class Analysis:
         return self.at(float(curve[_f1(curve[:, 1], curve[:, 2]).argmax(), 0]))
 
     def advised(self) -> dict[str, float]:
-        """As `best_f1`, for a threshold of two decimals. It is rounded down, so loses no find."""
+        """As `best_f1`, for a threshold of two decimals. Rounding down loses no find."""
         return self.at(math.floor(round(self.best_f1()["threshold"] * 100, 6)) / 100)
 
     def confusion(self) -> Counter[tuple[int | None, int | None]]:

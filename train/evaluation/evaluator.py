@@ -10,7 +10,7 @@ from decal.data.dataset import Dataset
 from decal.data.formats import check_images, coco, load_dataset
 from decal.inference.detector import Detector
 from decal.results.folder import METRICS, PREDICTIONS, REPORT
-from decal.utils.files import PathLike, next_folder
+from decal.utils.files import PathLike, folder_of, next_folder
 from decal.utils.outputs import Output, output_folder
 from train.evaluation.advice import advise
 from train.evaluation.next_steps import Request
@@ -84,7 +84,7 @@ def _results_folder(
     """Hold `out`, which must lie apart from the labels and their images."""
     model = detector.folder
     if out is None:
-        out = next_folder(model if model.is_dir() else model.parent, "evaluate-")
+        out = next_folder(folder_of(model), "evaluate-")
     images = [sample.path for sample in dataset.samples]
     inputs = [dataset.path, *{path.parent for path in images}]
     names = [PREDICTIONS, METRICS, REPORT]

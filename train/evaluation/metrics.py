@@ -126,6 +126,11 @@ def average_precision(
 
 
 def first_hits(labels: Sequence[Annotation], boxes_xyxy: np.ndarray) -> list[float]:
-    """For each label but crowds, the row of the first box to reach IoU 0.5 with it, or infinity."""
+    """For each label but crowds, the row of the first box to reach IoU 0.5 with it, or infinity.
+
+    Args:
+        labels: One image's.
+        boxes_xyxy: Its proposals, (count, 4), best first.
+    """
     ious = (box_iou(np.array(one.box_xyxy), boxes_xyxy) for one in labels if not one.crowd)
     return [min(np.flatnonzero(iou >= matching.TIGHT_IOU).tolist(), default=np.inf) for iou in ious]

@@ -104,7 +104,7 @@ def mine(
     max_score: float | None = None,
     device: str = "auto",
 ) -> Mined:
-    """As `mine_false_alarms`, and tell what became of the photos."""
+    """Do what `mine_false_alarms` does, with its arguments, and tell what became of each photo."""
     named = as_paths(photos)
     files = _photos_in(named)
     detector = Detector.load(model, device)

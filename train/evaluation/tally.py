@@ -55,7 +55,7 @@ class Tally:
         if self.masks:
             self.masks.add(sample, found)
         for target in self.analysis.add(sample, found):
-            target.traits = measure(image, target.annotation.box_xyxy)
+            target.stats = measure(image, target.annotation.box_xyxy)
         return predicted
 
     def proposal_recall(self) -> dict[int, float]:

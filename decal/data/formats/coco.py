@@ -11,7 +11,6 @@ import orjson
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats.coco_reader import DESCRIPTION, RESULT_FILES, read
-from decal.data.formats.coco_reader import read_annotation as read_annotation
 from decal.data.formats.listing import Listing
 from decal.data.splits import USUAL_SPLITS, Part, split_named_in
 from decal.utils.console import warn

@@ -53,6 +53,7 @@ def names_files(listing: Listing) -> list[Path]:
 
 
 def read_names(file: Path) -> list[str]:
+    """The class names in `file`, which has one a line."""
     return [name for _, name in numbered_lines(file)]
 
 
@@ -84,8 +85,8 @@ def _drop_stand_ins(places: dict[str, list[Path]]) -> None:
         is_val = split_named_in(places["val"][0].name) == "val"
         del places["train" if is_val else "val"]
     if (train := places.get("train")) and split_named_in(train[0].name) != "train":
-        twins = [split for split in places if places[split] == train]
-        if len(twins) > 1:
+        same_place = [split for split in places if places[split] == train]
+        if len(same_place) > 1:
             del places["train"]
 
 

@@ -41,7 +41,7 @@ def _bytes_of(path: Path, limit: int) -> bytes:
 
 
 def head_of(path: Path, size: int = 2**16) -> bytes:
-    """A file's first bytes, less the zeros of UTF-16, to tell its format by ASCII words."""
+    """The first `size` bytes of `path`, less UTF-16's zeros, to tell its format by ASCII words."""
     size = min(size, path.stat().st_size)  # Reading allocates all that it is asked for.
     with path.open("rb") as file:
         return file.read(size).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")

@@ -125,7 +125,10 @@ def photos_beside(labels: Path) -> dict[str, Path]:
 
 
 def warn_of_absent(labels: Path, absent: set[str]) -> None:
-    """A benchmark's one label file covers all its photos, of which people often keep some."""
+    """Say that the file `labels` names the `absent` photos, if there are any.
+
+    A benchmark's one label file covers all its photos, of which people often keep only some.
+    """
     if absent:
         count = plural(len(absent), "absent photo")
         warn(f"'{labels}' names {count}, such as {min(absent)}. They are left out.")

@@ -61,7 +61,7 @@ def turned_box(box: Box, degrees: float, pivot_xy: ArrayLike | None = None) -> B
 
 
 def ellipse(centre_xy: ArrayLike, radii_xy: ArrayLike, degrees: float = 0) -> np.ndarray:
-    """An ellipse, turned clockwise, as a ring of (64, 2)."""
+    """An ellipse of `radii_xy` about `centre_xy`, turned clockwise by `degrees`: (64, 2)."""
     angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
     with np.errstate(all="ignore"):
         ring = np.column_stack([np.cos(angles), np.sin(angles)]) * radii_xy + centre_xy
@@ -88,7 +88,7 @@ def absorb(whole: Annotation, part: Annotation) -> None:
 
 
 def check_mask_size(width: int, height: int) -> None:
-    """Raise ValueError for an object's mask that is too large to trace."""
+    """Raise ValueError if an object's mask of `width` by `height` pixels is too large to trace."""
     if width * height > MAX_MASK_PIXELS:
         raise ValueError(
             f"a mask of {width}x{height} is over {MAX_MASK_PIXELS // 10**6} megapixels"

@@ -65,7 +65,7 @@ class Video(Media):
     def __init__(self, source: Path | bytes) -> None:
         super().__init__(source)
         with self.opened() as container:
-            stream = self._picture_stream(container)
+            stream = self.picture_stream(container)
             rate = float(stream.guessed_rate or stream.average_rate or 0)
             self.fps = rate if 0 < rate <= 1000 else 25.0
             self.seconds = container.duration / av.time_base if container.duration else None
@@ -85,7 +85,8 @@ class Video(Media):
         with container:
             yield container
 
-    def _picture_stream(self, container: Any) -> Any:
+    def picture_stream(self, container: Any) -> Any:
+        """The largest video stream of a `container` from `opened`, but for cover pictures."""
         cover = av.stream.Disposition.attached_pic
         streams = [one for one in container.streams.video if not one.disposition & cover]
         streams = [one for one in streams if one.codec_context]
@@ -99,7 +100,7 @@ class Video(Media):
 
     def _timed_frames(self) -> Iterator[VideoFrame]:
         with self.opened() as container:
-            stream = self._picture_stream(container)
+            stream = self.picture_stream(container)
             clock, held, geometry = Clock(container), None, None
             for picture in self._decoded(container, stream):
                 stamp = picture.best_effort_timestamp

@@ -16,6 +16,8 @@ from decal.imaging.drawing import Stroke, blend
 from decal.imaging.images import resize
 from decal.imaging.media.frames import Frame
 
+COLOUR_TAGS = ("colorspace", "color_range", "color_trc", "color_primaries")
+"""The attributes of a PyAV frame or encoder that say what its values mean."""
 _PLAIN_FORMATS = ("yuv420p", "yuvj420p")
 _HDR_CURVES = (16, 18)  # PQ and HLG, as H.273 numbers them.
 _BT709 = 1
@@ -42,7 +44,12 @@ class Geometry:
 
     @classmethod
     def of(cls, picture: Any, pixel_aspect: Any) -> "Geometry":
-        """Read it from the first PyAV frame, and the stream's pixel width over pixel height."""
+        """Read a video's geometry.
+
+        Args:
+            picture: Its first PyAV frame.
+            pixel_aspect: The stream's pixel width over pixel height, or None if it states none.
+        """
         aspect = float(pixel_aspect or 1)
         aspect = aspect if 0.1 <= aspect <= 10 else 1
         size_wh = max(1, round(picture.width * aspect)), picture.height
@@ -62,6 +69,7 @@ class Geometry:
         return (size_wh[1], size_wh[0]) if self.transposed else size_wh
 
     def upright(self, pixels: np.ndarray) -> np.ndarray:
+        """Stored `pixels`, (height, width) or with channels, turned as a player shows them."""
         if self.transposed:
             pixels = cv2.transpose(pixels)
         flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get(self.flip_xy)
@@ -117,7 +125,7 @@ class VideoFrame(Frame):
             threads=1,
         )
         canvas = av.VideoFrame(*self.geometry.swapped((width, height)), "yuv420p")
-        for name in ("colorspace", "color_range", "color_trc", "color_primaries"):
+        for name in COLOUR_TAGS:
             setattr(canvas, name, getattr(picture, name))
         for stored, shown in zip(picture.planes, canvas.planes, strict=True):
             plane_pixels(shown)[:] = self.geometry.upright(plane_pixels(stored))

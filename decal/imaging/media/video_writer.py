@@ -9,6 +9,7 @@ from typing import Any
 import av
 
 from decal.imaging.media.video import Clock, Video, packets
+from decal.imaging.media.video_frame import COLOUR_TAGS
 
 _TICK = Fraction(1, 90_000)
 _BROWSER_SOUND = ("aac", "mp3")
@@ -68,7 +69,7 @@ def video_writer(
 
 def _match(encoder: Any, picture: Any) -> None:
     encoder.pix_fmt, encoder.thread_type = picture.format.name, "FRAME"
-    for name in ("width", "height", "colorspace", "color_range", "color_trc", "color_primaries"):
+    for name in ("width", "height", *COLOUR_TAGS):
         setattr(encoder, name, getattr(picture, name))
 
 

@@ -17,14 +17,14 @@ from decal.imaging.media.video import Video
 from decal.imaging.media.video_frame import VideoFrame
 from decal.inference.box_fusion import Band
 from decal.inference.detections import TRACK_ID, Detections
-from decal.inference.tracking.motion import GREY_SIDE, View, camera_motion
-from decal.inference.tracking.tracker import Moment, Tracker
-from decal.inference.tracking.windows import Looker, SearchFunction
+from decal.inference.tracking.motion import GREY_SIDE, GreyFrame, camera_motion
+from decal.inference.tracking.tracker import FrameState, Tracker
+from decal.inference.tracking.windows import SearchFunction, WindowSearch
 from decal.utils.errors import check_number
 from decal.utils.prefetch import prefetched
 
 FAINTEST_SHARE = 0.3
-"""Sightings from this share of the threshold count as a track's evidence."""
+"""Detections from this share of the threshold count as a track's evidence."""
 
 
 @dataclass(frozen=True)
@@ -61,19 +61,21 @@ def track_video(
         search: Runs the network, and keeps scores from `FAINTEST_SHARE` of `threshold`.
         names: The model's classes.
         band: The sizes in pixels that the model knows.
-        threshold: The score at which a sighting is sure.
+        threshold: The score at which a detection is sure.
         options: How often and how carefully to search.
     """
-    looker = Looker(search, band, options.thorough)
+    searcher = WindowSearch(search, band, options.thorough)
     with (
-        closing(prefetched(_moments(video, looker, threshold, options), 200)) as moments,
+        closing(prefetched(_moments(video, searcher, threshold, options), 200)) as moments,
         closing(prefetched(video.frames(), 4)) as frames,
     ):
         for moment, frame in zip(moments, frames, strict=False):
             yield _as_detections(moment, frame, names)
 
 
-def _moments(video: Video, looker: Looker, threshold: float, options: Tracking) -> Iterator[Moment]:
+def _moments(
+    video: Video, searcher: WindowSearch, threshold: float, options: Tracking
+) -> Iterator[FrameState]:
     tracker, due = None, 0.0
     with closing(prefetched(_views(video), 12)) as views:
         for frame, view, camera in views:
@@ -82,28 +84,28 @@ def _moments(video: Video, looker: Looker, threshold: float, options: Tracking) 
             )
             end = frame.time + frame.duration
             tracker.advance(frame.time, end, view, camera)
-            looker.move(camera)
+            searcher.move(camera)
             # Search the frame that is on screen at each tick. Timestamps may be rounded to 1 ms.
             if (shown_until := end - min(0.002, frame.duration / 4)) > due:
                 due = (math.floor(shown_until * options.fps) + 1) / options.fps
-                tracker.update(looker.look(frame, view, tracker.expected_boxes()))
+                tracker.update(searcher.search(frame, view, tracker.expected_boxes()))
             yield from tracker.settled()
     if tracker:
         yield from tracker.settled(at_end=True)
 
 
-def _views(video: Video) -> Iterator[tuple[VideoFrame, View, np.ndarray | None]]:
+def _views(video: Video) -> Iterator[tuple[VideoFrame, GreyFrame, np.ndarray | None]]:
     """Each frame, its small grey form, and the camera's motion from the frame before."""
     before = None
     for frame in video.frames():
         scale = min(1, GREY_SIDE / max(frame.size_wh))
         width, height = (max(1, round(side * scale)) for side in frame.size_wh)
-        view = View.of(frame.grey((width, height)))
+        view = GreyFrame.of(frame.grey((width, height)))
         yield frame, view, None if before is None else camera_motion(before, view)
         before = view
 
 
-def _as_detections(moment: Moment, frame: VideoFrame, names: list[str]) -> Detections:
+def _as_detections(moment: FrameState, frame: VideoFrame, names: list[str]) -> Detections:
     placements = moment.placed.values()
     boxes = np.array([one.box for one in placements], np.float32).reshape(-1, 4)
     shown = boxes.clip(0, np.array(frame.size_wh * 2, np.float32))

@@ -22,19 +22,20 @@ _CUT_DIFFERENCE, _CUT_CORRELATION = 10, 0.7
 
 
 @dataclass
-class View:
+class GreyFrame:
     """A frame as the tracker sees it: uint8 brightness at two sizes."""
 
     grey: np.ndarray
     thumbnail: np.ndarray
 
     @classmethod
-    def of(cls, grey: np.ndarray) -> "View":
+    def of(cls, grey: np.ndarray) -> "GreyFrame":
+        """Add the thumbnail to `grey`, uint8 (height, width)."""
         return cls(grey, resize(grey, scaled_size_wh(grey, _THUMBNAIL_SIDE / max(grey.shape))))
 
 
-def camera_motion(before: View, after: View) -> np.ndarray | None:
-    """The (3, 3) similarity that takes most of one frame to the next, or None at a cut."""
+def camera_motion(before: GreyFrame, after: GreyFrame) -> np.ndarray | None:
+    """The (3, 3) similarity that takes most of `before` to `after`, or None at a cut."""
     first, second = before.thumbnail, after.thumbnail
     size_wh = first.shape[::-1]
     starts, ends = _flow(first, second, _grid(size_wh, 7), levels=3)
@@ -59,8 +60,17 @@ def moved_box(box: np.ndarray, motion: np.ndarray) -> np.ndarray:
     return np.concatenate([centre - half, centre + half])
 
 
-def follow_box(before: View, after: View, box: np.ndarray, camera: np.ndarray) -> np.ndarray:
-    """Where the picture in `box` went, by the median of its flow. `camera` is a first guess."""
+def follow_box(
+    before: GreyFrame, after: GreyFrame, box: np.ndarray, camera: np.ndarray
+) -> np.ndarray:
+    """Where the picture in a box went, by the median of its optical flow.
+
+    Args:
+        before: The frame that the box is in.
+        after: The frame to follow it to.
+        box: xyxy, in the grey frame's pixels.
+        camera: From `camera_motion`. It gives the first guess.
+    """
     guess = moved_box(box, camera)
     zoom = min(1, _FOLLOWED_SIDE / long_side(box))
     reach_wh = np.ceil(sides_wh(box) * zoom).astype(int) + 64
@@ -93,7 +103,7 @@ def _best_shift(first: np.ndarray, second: np.ndarray, box: np.ndarray) -> np.nd
     return np.subtract(corner, (left, top)) if is_match else np.zeros(2)
 
 
-def patch_of(view: View, box: np.ndarray) -> np.ndarray:
+def patch_of(view: GreyFrame, box: np.ndarray) -> np.ndarray:
     """The look of a box and its rim, as a small float square that is NaN outside the frame."""
     reach_wh = sides_wh(box) * 1.2 + 2
     zoom = 2 * _PATCH / reach_wh
@@ -106,8 +116,8 @@ def patch_of(view: View, box: np.ndarray) -> np.ndarray:
     return patch
 
 
-def likeness(first: np.ndarray, second: np.ndarray) -> float:
-    """The correlation of two patches, from -1 to 1, over the part that both frames show."""
+def patch_similarity(first: np.ndarray, second: np.ndarray) -> float:
+    """The correlation of the patches `first` and `second`, from -1 to 1, where both are shown."""
     shown = ~np.isnan(first + second)
     return _correlation(first[shown], second[shown]) if shown.any() else 0
 

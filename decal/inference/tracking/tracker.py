@@ -1,4 +1,4 @@
-"""Links a video's sightings into tracks, and places each track in every frame."""
+"""Links a video's detections into tracks, and places each track in every frame."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ import numpy as np
 
 from decal.imaging.boxes import box_iou, box_size, centres_xy, share_inside, sides_wh
 from decal.inference.detections import Detections
-from decal.inference.tracking.motion import View, follow_box, likeness, patch_of
+from decal.inference.tracking.motion import GreyFrame, follow_box, patch_of, patch_similarity
 from decal.inference.tracking.tracks import Placement, Track
 
 _ALIKE = 0.55
-"""The correlation with its last sighting from which a box still shows the mark."""
+"""The correlation with its last detection from which a box still shows the mark."""
 _UNSEEN_SECONDS = 1.2
-"""How long a mark that looks the same is followed without a sighting, backwards or forwards."""
+"""How long a mark that looks the same is followed without a detection, backwards or forwards."""
 _BRIDGE_SECONDS = 0.5
 """How long a mark may be hidden."""
 _JUDGED_SECONDS = 8.0
@@ -24,18 +24,18 @@ _SAME_PLACE = 0.5
 
 
 @dataclass
-class Moment:
+class FrameState:
     """One frame, while its tracks may still change."""
 
     time: float
     end: float
-    view: View | None
+    view: GreyFrame | None
     """Kept only as long as a new track may be followed back to it."""
     camera: np.ndarray | None
     """The motion from the frame before, or None after a cut."""
     searched: bool = False
     sure: list[np.ndarray] = field(default_factory=list)
-    """The boxes of its sightings that reach the threshold."""
+    """The boxes of its detections that reach the threshold."""
     placed: dict[Track, Placement] = field(default_factory=dict)
 
 
@@ -44,9 +44,9 @@ class Tracker:
 
     Args:
         size_wh: The frames' size.
-        threshold: The score at which a sighting is sure.
+        threshold: The score at which a detection is sure.
         interval: The seconds between searches.
-        thorough: Report a track with even one sure sighting, and while any of it is in the frame.
+        thorough: Report a track with even one sure detection, and while any of it is in the frame.
         margin: Seconds by which to lengthen tracks at both ends, within their shot.
     """
 
@@ -63,8 +63,8 @@ class Tracker:
         self._unseen = max(_UNSEEN_SECONDS, interval) + margin
         self._bridge = max(_BRIDGE_SECONDS, interval) + margin
         self._least_inside = 0.02 if thorough else 0.5
-        self._moments: deque[Moment] = deque()
-        self._viewed: deque[Moment] = deque()
+        self._moments: deque[FrameState] = deque()
+        self._viewed: deque[FrameState] = deque()
         self._tracks: list[Track] = []
         self._start: float | None = None
         self._reported = 0
@@ -74,13 +74,20 @@ class Tracker:
         boxes = (track.latest.box for track in self._tracks if track.is_promising(self._threshold))
         return [self._clipped(box) for box in boxes if self._is_inside(box, 0.3)]
 
-    def advance(self, time: float, end: float, view: View, camera: np.ndarray | None) -> None:
-        """Move every track on to the next frame. `camera` is None at the first and at a cut."""
+    def advance(self, time: float, end: float, view: GreyFrame, camera: np.ndarray | None) -> None:
+        """Move every track on to the next frame.
+
+        Args:
+            time: When the frame appears, in seconds.
+            end: When it gives way to the next.
+            view: Its picture.
+            camera: The (3, 3) motion from the frame before. None at the first and at a cut.
+        """
         for track in list(self._tracks):
             lost_too_long = track.lost_at is not None and time - track.lost_at > self._bridge + 0.05
             if camera is None or lost_too_long or time - track.seen_until > self._unseen:
                 self._end(track)
-        moment = Moment(time, end, view, camera)
+        moment = FrameState(time, end, view, camera)
         for track in self._tracks:
             box = self._followed(track.latest.box, self._viewed[-1], moment, camera)
             track.latest = moment.placed[track] = replace(track.latest, box=box)
@@ -97,7 +104,7 @@ class Tracker:
             self._viewed.popleft().view = None
 
     def update(self, found: Detections | None) -> None:
-        """Take in the search of the newest frame, with its sightings under the threshold."""
+        """Take in the search of the newest frame, with its detections under the threshold."""
         moment = self._moments[-1]
         moment.searched = True
         unmatched = list(self._tracks)
@@ -125,7 +132,7 @@ class Tracker:
                 if _is_among(track.latest.box, moment.sure):  # A board has changed its brand.
                     track.lost_at = moment.time
 
-    def settled(self, *, at_end: bool = False) -> Iterator[Moment]:
+    def settled(self, *, at_end: bool = False) -> Iterator[FrameState]:
         """Hand over the frames that can't change any more, with only the tracks to report."""
         for track in list(self._tracks) if at_end else []:
             self._end(track)
@@ -135,7 +142,7 @@ class Tracker:
             moment.placed = dict(self._reportable(moment, now - (self._start or 0)))
             yield moment
 
-    def _is_settled(self, moment: Moment, now: float) -> bool:
+    def _is_settled(self, moment: FrameState, now: float) -> bool:
         if moment.view is not None:
             return False
         waited = now - moment.end > _JUDGED_SECONDS
@@ -148,7 +155,7 @@ class Tracker:
             for track in moment.placed
         )
 
-    def _reportable(self, moment: Moment, seconds: float) -> Iterator[tuple[Track, Placement]]:
+    def _reportable(self, moment: FrameState, seconds: float) -> Iterator[tuple[Track, Placement]]:
         """Of two tracks in one place, the stronger is reported."""
         believed = [track for track in moment.placed if self._is_believed(track, seconds)]
         taken: list[np.ndarray] = []
@@ -170,7 +177,7 @@ class Tracker:
         return track.is_believed(self._threshold, seconds)
 
     def _nearest(self, box: np.ndarray, class_index: int, tracks: list[Track]) -> Track | None:
-        """The track that a sighting continues. One that the flow has lost may be further off."""
+        """The track that a detection continues. One that the flow has lost may be further off."""
         best, best_overlap = None, 0.25
         for track in tracks:
             if track.class_index == class_index:
@@ -183,7 +190,7 @@ class Tracker:
         return best
 
     def _correct(self, track: Track, seen: Placement) -> None:
-        """Spread the flow's drift over the frames since the last sighting."""
+        """Spread the flow's drift over the frames since the last detection."""
         now, drift = self._moments[-1].time, seen.box - self._clipped(track.latest.box)
         for moment in reversed(self._moments):
             if moment.end <= track.seen_until or track not in moment.placed:
@@ -221,21 +228,21 @@ class Tracker:
             moment.placed.pop(track, None)
 
     def _followed(
-        self, box: np.ndarray, source: Moment, target: Moment, camera: np.ndarray | None
+        self, box: np.ndarray, source: FrameState, target: FrameState, camera: np.ndarray | None
     ) -> np.ndarray:
         assert source.view and target.view and camera is not None
         scale = self._to_view(source.view)
         return follow_box(source.view, target.view, box * scale, camera) / scale
 
-    def _patch(self, moment: Moment, box: np.ndarray) -> np.ndarray:
+    def _patch(self, moment: FrameState, box: np.ndarray) -> np.ndarray:
         assert moment.view
         return patch_of(moment.view, box * self._to_view(moment.view))
 
-    def _shows(self, moment: Moment, box: np.ndarray, patch: np.ndarray) -> bool:
+    def _shows(self, moment: FrameState, box: np.ndarray, patch: np.ndarray) -> bool:
         inside = self._is_inside(box, self._least_inside)
-        return inside and likeness(self._patch(moment, box), patch) > _ALIKE
+        return inside and patch_similarity(self._patch(moment, box), patch) > _ALIKE
 
-    def _to_view(self, view: View) -> np.ndarray:
+    def _to_view(self, view: GreyFrame) -> np.ndarray:
         return np.tile(view.grey.shape[::-1] / self._frame_box[2:], 2)
 
     def _is_inside(self, box: np.ndarray, share: float) -> bool:

@@ -12,7 +12,7 @@ from decal.imaging.media.frames import Frame
 from decal.inference.box_fusion import Band, group_boxes
 from decal.inference.detections import Detections
 from decal.inference.multiscale import choose_scales
-from decal.inference.tracking.motion import View
+from decal.inference.tracking.motion import GreyFrame
 
 SearchFunction = Callable[[np.ndarray, float | None], Detections]
 """Searches RGB pixels, from a given finest scale or else from the usual one."""
@@ -41,7 +41,7 @@ class Window:
     """The tracked box that it is for. Its scales suit nothing smaller."""
 
 
-class Looker:
+class WindowSearch:
     """Searches the frames of one video, each as cheaply as it can.
 
     Args:
@@ -52,7 +52,7 @@ class Looker:
 
     def __init__(self, search: SearchFunction, band: Band, thorough: bool) -> None:
         self._search, self._band, self._thorough = search, band, thorough
-        self._reference: tuple[View, float] | None = None
+        self._reference: tuple[GreyFrame, float] | None = None
         """The shot's last frame that was searched in full, and its time."""
         self._motion = np.eye(3)
 
@@ -63,8 +63,16 @@ class Looker:
         else:
             self._motion = camera @ self._motion
 
-    def look(self, frame: Frame, view: View, tracked: Sequence[np.ndarray]) -> Detections | None:
-        """Search a frame in which marks are expected at `tracked`. None if nothing needs a look."""
+    def search(
+        self, frame: Frame, view: GreyFrame, tracked: Sequence[np.ndarray]
+    ) -> Detections | None:
+        """Search a frame, or return None if no part of it needs that.
+
+        Args:
+            frame: The frame in full.
+            view: Its grey form, in which changes are looked for.
+            tracked: The boxes at which marks are expected, as xyxy in the frame's pixels.
+        """
         assert frame.time is not None
         windows = self._windows(frame, view, tracked)
         if windows is None:
@@ -74,7 +82,7 @@ class Looker:
         return _joined(frame, parts) if parts else None
 
     def _windows(
-        self, frame: Frame, view: View, tracked: Sequence[np.ndarray]
+        self, frame: Frame, view: GreyFrame, tracked: Sequence[np.ndarray]
     ) -> list[Window] | None:
         """None where a full search is due, or costs little more."""
         assert frame.time is not None
@@ -122,7 +130,7 @@ class Looker:
         return found[is_whole]
 
 
-def changed_boxes(reference: View, view: View, motion: np.ndarray) -> list[np.ndarray]:
+def changed_boxes(reference: GreyFrame, view: GreyFrame, motion: np.ndarray) -> list[np.ndarray]:
     """What `view` shows that `reference` didn't, allowing for the camera's (3, 3) `motion`.
 
     The boxes are in units of the frame's long side.

@@ -11,6 +11,7 @@ from decal.imaging.images import open_image, shrink_to
 from decal.results.page.thumbnails import SIDE, encode_thumbnail
 from decal.utils.console import warn
 from decal.utils.errors import DecalError
+from decal.utils.files import folder_of
 
 _MOST_VARIANTS = 4
 
@@ -18,7 +19,7 @@ _MOST_VARIANTS = 4
 def artwork_urls(model: Path) -> dict[str, list[str]]:
     """For each class whose artwork a model's folder keeps, its first variants as data URLs."""
     try:
-        kept = KeptArtwork.read(model if model.is_dir() else model.parent)
+        kept = KeptArtwork.read(folder_of(model))
         return {
             name: [_data_url(variant.png) for variant in variants[:_MOST_VARIANTS]]
             for name, variants in kept.classes.items()

@@ -14,6 +14,7 @@ from decal.results.page.ordering import informative_first, score_band
 from decal.results.page.thumbnails import thumbnail_name
 from decal.results.records import FileRecord, FrameRecord
 from decal.results.tables import Findings
+from decal.utils.files import absolute_parts
 
 Entry = dict[str, Any]
 
@@ -72,7 +73,7 @@ def page_content(findings: Findings) -> Entry:
 
 def _short_names(paths: Sequence[Path]) -> tuple[str, dict[Path, str]]:
     """The name of the one file, or of the files' common folder, and each path from that folder."""
-    parts = {path: Path(os.path.normpath(path.absolute())).parts for path in paths}
+    parts = {path: absolute_parts(path) for path in paths}
     shared = os.path.commonprefix([steps[:-1] for steps in parts.values()])  # noqa: RUF071
     title = paths[0].name if len(paths) == 1 else Path(*shared).name
     return title, {path: "/".join(steps[len(shared) :]) for path, steps in parts.items()}

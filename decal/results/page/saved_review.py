@@ -17,7 +17,7 @@ def saved_review(folder: Path, content: dict[str, Any]) -> dict[str, Any] | None
     Args:
         folder: The results folder.
         content: From `page_content`. Files get the names that they have there, so that a page that
-            is handed over shows no path of this machine.
+            is handed over shows no local path.
     """
     path, names = folder / REVIEW, {source["name"] for source in content["sources"]}
     if not path.is_file():

@@ -71,7 +71,7 @@ class Fingerprint(Writer):
 
 
 @dataclass
-class _Sighting:
+class _BestDetection:
     merit: tuple[float, float]
     thumbnail: bytes
     frame: FrameRecord
@@ -85,7 +85,7 @@ class KeyFrames(Writer):
     that it was kept for.
     """
 
-    _best: dict[int, _Sighting] = field(default_factory=dict)
+    _best: dict[int, _BestDetection] = field(default_factory=dict)
 
     def is_wanted(self) -> bool:
         return isinstance(self.media, Video)
@@ -101,7 +101,7 @@ class KeyFrames(Writer):
             if best is None or merit > best.merit:
                 labelled = labelled or _with_annotations(found, frame)
                 thumbnail = encode_thumbnail(_outlined_crop(found, number))
-                self._best[row[TRACK_ID]] = _Sighting(merit, thumbnail, labelled)
+                self._best[row[TRACK_ID]] = _BestDetection(merit, thumbnail, labelled)
 
     def finish(self) -> None:
         frames: dict[Any, FrameRecord] = {}

@@ -77,7 +77,13 @@ class Covers:
             part[:] = self._hidden(part, black)
 
     def apply_to_indices(self, index: int, pixels: np.ndarray, palette: np.ndarray) -> None:
-        """Like `apply`, for (height, width) indices into a `palette` of RGB or RGBA rows."""
+        """Cover one page or frame of a palette image, in place, with the nearest colours.
+
+        Args:
+            index: Which one it is.
+            pixels: Upright (height, width) indices into `palette`.
+            palette: (colours, 3) or (colours, 4), from 0 to 255.
+        """
         palette = palette.astype(np.float32)
         black = [0, 0, 0, 255][: palette.shape[1]]
         for part in self._regions(index, pixels):
@@ -86,7 +92,7 @@ class Covers:
                 row[:] = ((palette**2).sum(1) - 2 * wanted @ palette.T).argmin(1)
 
     def bridged(self, most_frames: int) -> "Covers":
-        """With covers also in an animation's short gaps between two sightings in one place."""
+        """With covers also in an animation's short gaps between two detections in one place."""
         boxes = dict(self.boxes)
         for first, before in self.boxes.items():
             waiting = before

@@ -1,7 +1,6 @@
 """`redact_files`: search each input, and write a copy of it with the marks covered."""
 
 import errno
-import os
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -22,7 +21,7 @@ from decal.results.redaction.covers import MARGIN, STYLES, Covers, cover_boxes, 
 from decal.results.redaction.sheet import SHEET, RedactedFile, contact_sheet
 from decal.utils.console import plural, progress, say, warn
 from decal.utils.errors import DecalError, brief, check_choice, check_number
-from decal.utils.files import PathLike, as_paths, existing
+from decal.utils.files import PathLike, absolute_parts, as_paths, existing
 from decal.utils.outputs import Output, output_folder, written_by
 from decal.utils.outputs.overlap import holds
 
@@ -167,7 +166,7 @@ def _listed(named: list[Path], outputs: list[Path]) -> list[RedactedFile]:
         if is_inside and written_by(source) in (_COMMAND, _SHEET_COMMAND):
             continue
         # The name is the input's own, even if other systems wouldn't allow it.
-        parts = Path(os.path.normpath(source.absolute())).parts[-len(mirrored.parts) :]
+        parts = absolute_parts(source)[-len(mirrored.parts) :]
         name = mirrored.as_posix() if parts[0].startswith(".") else "/".join(parts)
         if name in files:
             raise DecalError(

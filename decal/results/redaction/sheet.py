@@ -73,7 +73,13 @@ class RedactedFile:
 
 
 def contact_sheet(files: Sequence[RedactedFile], summary: str, out: Path) -> Iterator[bytes]:
-    """The page, in pieces. Its crops are inside it, so no loose picture of a mark lies around."""
+    """The page, in pieces. Its crops are inside it, so that no picture of a mark is left loose.
+
+    Args:
+        files: What became of each input.
+        summary: The line of totals.
+        out: The folder of the copies.
+    """
     environment = jinja2.Environment(autoescape=True, finalize=_shown)
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))

@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange
 
 from decal.imaging.media.frames import Media
 from decal.imaging.media.video import Clock, Video, packets
-from decal.imaging.media.video_frame import VideoFrame
+from decal.imaging.media.video_frame import COLOUR_TAGS, VideoFrame
 from decal.results.redaction.covers import Covers
 from decal.utils.console import plural, progress
 from decal.utils.errors import DecalError
@@ -46,14 +46,13 @@ _MUXERS = {
 _TEXT_SUBTITLES = ("mov_text", "subrip", "ass", "webvtt")
 _LONGEST_TAG = 1000
 """Characters. A longer tag may be cover art in Base64."""
-_COLOUR = ("colorspace", "color_range", "color_trc", "color_primaries")
 
 
 def check(media: Media) -> None:
     """Raise `DecalError` if the video's codec is one that is read but not written."""
     assert isinstance(media, Video)
     with media.opened() as container:
-        _encoder(media._picture_stream(container))
+        _encoder(media.picture_stream(container))
 
 
 def write(media: Media, covers: Covers, path: Path) -> list[str]:
@@ -61,7 +60,7 @@ def write(media: Media, covers: Covers, path: Path) -> list[str]:
     assert isinstance(media, Video)
     with ExitStack() as stack:
         source = stack.enter_context(media.opened())
-        picture = media._picture_stream(source)
+        picture = media.picture_stream(source)
         output = stack.enter_context(_created(path, source, picture))
         if covers.boxes or media.damage or _has_unshown_frames(media, picture):
             tracks = [_encoded(media, covers, picture, output)]
@@ -76,7 +75,8 @@ def write(media: Media, covers: Covers, path: Path) -> list[str]:
         for packet in heapq.merge(*tracks, key=lambda one: (one.dts or 0) * one.time_base):
             output.mux(packet)
         others = len(source.streams) - len(tracks) - len(source.streams.data)
-    return [f"{plural(others, 'other stream')} went unsearched, and out"] if others else []
+    note = f"{plural(others, 'other stream')} can't be searched, and had to be left out"
+    return [note] if others else []
 
 
 def _has_unshown_frames(video: Video, picture: Any) -> bool:
@@ -221,7 +221,7 @@ def _match(stream: Any, original: Any, picture: Any) -> None:
     """Set the encoder up for the first picture's size, colours, shape of pixel and rotation."""
     encoder = stream.codec_context
     encoder.thread_type = "AUTO"
-    for name in ("width", "height", *_COLOUR):
+    for name in ("width", "height", *COLOUR_TAGS):
         setattr(encoder, name, getattr(picture, name))
     offered = [one.name for one in encoder.codec.video_formats or [picture.format]]
     nearest, _ = av.codec.codec.find_best_pix_fmt_of_list(offered, picture.format.name)

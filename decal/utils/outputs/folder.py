@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 from decal.utils.errors import DecalError
-from decal.utils.files import PathLike, write_file
+from decal.utils.files import PathLike, folder_of, write_file
 from decal.utils.manifest import (
     MANIFEST,
     STATE,
@@ -69,8 +69,8 @@ class Output(Writer):
             return True
         if self.work == self.root and self._pieces.is_unchanged(name):
             return True
-        twin = self._folded.get(name.casefold())  # On some disks, A.jpg is a.jpg.
-        return twin is not None and identity(self.root / twin) == identity(path)
+        other_case = self._folded.get(name.casefold())  # On some disks, A.jpg is a.jpg.
+        return other_case is not None and identity(self.root / other_case) == identity(path)
 
     def find(self, name: str) -> Path | None:
         """Where a stopped or finished run of the same job left this file whole, if one did."""
@@ -93,7 +93,7 @@ class Output(Writer):
         self._kept[name] = self._earlier.digests[name]
 
     def append(self, name: str, content: bytes) -> None:
-        """Add to a file that grows during the run. Each run starts it anew."""
+        """Add `content` to the file `name`, which grows during the run. Each run starts it anew."""
         if name not in self._growing:
             self.write(name, content)
             self._growing[name] = hashlib.sha256(content)
@@ -210,7 +210,7 @@ def is_unfinished(path: Path) -> bool:
 
     A stopped rerun doesn't count, as the earlier output is still whole.
     """
-    root = path if path.is_dir() else path.parent
+    root = folder_of(path)
     state = read_state(root)
     return bool(state) and bool(
         "swap" in state or state.get("in_place") or not any(root.glob("[!.]*"))

@@ -31,7 +31,7 @@ Content = bytes | str | Iterable[bytes]
 
 @contextmanager
 def held(root: Path) -> Iterator[None]:
-    """Lock the folder. If the run made it and fails with nothing in it, it goes again."""
+    """Lock the folder `root`. A new one is deleted again if the run fails and leaves it empty."""
     is_new = not root.exists()
     with locked(root):
         try:
@@ -45,7 +45,7 @@ def held(root: Path) -> Iterator[None]:
 
 
 def not_ours(path: Path, edited: bool = False) -> DecalError:
-    """The refusal to replace a file of the user's."""
+    """The refusal to replace `path`, which is the user's own or has been `edited`."""
     why = "has been edited" if edited else "was not written by Decal"
     return DecalError(f"'{path}' already exists and {why}. Move it away, or give another --out.")
 
@@ -147,9 +147,10 @@ def swap(root: Path, new: Record, spare: Collection[str]) -> None:
             raise not_ours(root / name, edited=True)
     folded = {name.casefold(): name for name in outgoing}
     for name in staged:
-        twin = folded.get(name.casefold())  # On some disks, A.jpg is a.jpg.
-        if os.path.lexists(root / name) and not (twin and (root / twin).samefile(root / name)):
-            raise not_ours(root / name)
+        other_case = folded.get(name.casefold())  # On some disks, A.jpg is a.jpg.
+        path = root / name
+        if os.path.lexists(path) and not (other_case and (root / other_case).samefile(path)):
+            raise not_ours(path)
 
     state = {"command": new.command, "job": new.job, "swap": new.digests, "spare": list(spare)}
     write_file(root / STATE, json.dumps(state))
@@ -181,7 +182,7 @@ def stays_inside(root: Path, *names: str) -> bool:
 
 
 def remove(root: Path, names: Iterable[str]) -> None:
-    """Delete these files, and the subfolders that this leaves empty."""
+    """Delete the files `names` in `root`, and the subfolders that this leaves empty."""
     folders: set[str] = set()
     for name in names:
         (root / name).unlink(missing_ok=True)

@@ -33,7 +33,13 @@ def submit_ahead(
 def map_in_threads(
     function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], threads: int
 ) -> Generator[Result, None, None]:
-    """A `Mapper` for work that releases the GIL. One thread means the caller's own."""
+    """Yield the results in order. This is a `Mapper` for work that releases the GIL.
+
+    Args:
+        function: What to call.
+        calls: The arguments of each call.
+        threads: How many to use. One means the caller's own.
+    """
     if threads == 1:
         yield from (function(*arguments) for arguments in calls)
         return

@@ -129,7 +129,12 @@ def _links(rng: Rng, detail: Rng) -> Shapes:
 
 
 def line_figure(rng: Rng, detail: Rng) -> Shapes:
-    """Symmetric lines and curves, as in a badge of bent metal."""
+    """Symmetric lines and curves, as in a badge of bent metal.
+
+    Args:
+        rng: The stream for the figure as a whole.
+        detail: The stream for the stroke that a look-alike changes.
+    """
     flip, width, shapes = rng.choice([(-1, 1)] * 3 + [(-1, -1)]), rng.uniform(0.1, 0.24), []
     for source in (detail, rng, rng)[: rng.randint(1, 3)]:
         start = source.choice([0, 0, 0.35]), source.choice([-1, -0.3, 0.3, 1])

@@ -24,6 +24,7 @@ def crop(image: np.ndarray) -> np.ndarray:
 
 
 def resized(mask: np.ndarray, width: float, height: float) -> np.ndarray:
+    """`mask` at `width` by `height`, rounded to whole pixels and at least 1 by 1."""
     return cv2.resize(mask, (max(1, round(width)), max(1, round(height))))
 
 
@@ -62,19 +63,23 @@ class Canvas:
         return [((np.asarray(points) + 1) * (8 * SIDE - 8)).astype(np.int32)]
 
     def fill(self, points: np.ndarray, ink: int = MAIN) -> None:
+        """Fill the polygon `points` with `ink`."""
         cv2.fillPoly(self.pixels, self._fixed_point(points), ink, shift=4)
 
     def stroke(
         self, points: np.ndarray, width: float, ink: int = MAIN, closed: bool = False
     ) -> None:
+        """Draw a line of `width` through `points` in `ink`. If `closed`, it ends at its start."""
         thickness = max(2, round(width * SIDE / 2))
         cv2.polylines(self.pixels, self._fixed_point(points), closed, ink, thickness, shift=4)
 
     def disc(self, centre: Pair | np.ndarray, radius: float, ink: int = MAIN) -> None:
+        """Fill the circle of `radius` around `centre` with `ink`."""
         x, y = self._fixed_point(np.array(centre))[0].tolist()
         cv2.circle(self.pixels, (x, y), round(radius * 8 * SIDE), ink, cv2.FILLED, shift=4)
 
     def box(self, centre: Pair, half_wh: Pair, ink: int = MAIN) -> None:
+        """Fill the rectangle that reaches `half_wh` from `centre` with `ink`."""
         self.fill(np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * half_wh + centre, ink)
 
     def place(
@@ -82,7 +87,12 @@ class Canvas:
     ) -> Pair:
         """Paint a mask as large as fits a box, and return half its width and height.
 
-        Its aspect may change by a factor of up to `stretch` to fill the box.
+        Args:
+            mask: uint8 coverage, (height, width).
+            centre: The box's x and y.
+            half_wh: Half its width and height.
+            ink: What to paint with.
+            stretch: The factor by which the mask's aspect may change to fill the box.
         """
         size_wh = self._fit(mask, half_wh, stretch)
         solid = cv2.threshold(resized(mask, *size_wh), 120, ink + 1, cv2.THRESH_BINARY)[1]
@@ -90,7 +100,7 @@ class Canvas:
         return size_wh[0] / SIDE, size_wh[1] / SIDE
 
     def inlay(self, pixels: np.ndarray, centre: Pair, half_wh: Pair) -> None:
-        """Paint another canvas's pixels, in their own inks, as large as fits a box."""
+        """Paint another canvas's `pixels` in their own inks. `centre` and `half_wh` are the box."""
         small = cv2.resize(pixels, self._fit(pixels, half_wh, 1), interpolation=cv2.INTER_NEAREST)
         self._paste(small, small, centre)
 

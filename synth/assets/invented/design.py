@@ -34,12 +34,12 @@ class Design:
         return Rng(self.seed, "fixed", name)
 
     def part(self, name: str, weight: float = 1) -> Rng:
-        """The stream for a part in which look-alikes may differ."""
+        """The stream for the part `name`. `weight` is the odds that a look-alike differs in it."""
         self.parts[name] = weight
         return Rng(self.seed, name, self.changes.get(name))
 
     def word(self, name: str, script: str, length: int) -> str:
-        """A word of `length` letters, of which a look-alike changes one or two."""
+        """The part `name`: `length` letters of a `script`. A look-alike changes one or two."""
         word = self.vocabulary.word(self.fixed(name), script, length)
         rng = self.part(name, 4)
         if name in self.changes:
@@ -48,7 +48,13 @@ class Design:
         return word
 
     def face(self, name: str, script: str, weight: float = 1) -> Face:
-        """A typeface, which a look-alike replaces with one of another style."""
+        """A typeface, which a look-alike replaces with one of another style.
+
+        Args:
+            name: The part that is set in it.
+            script: What it must be able to write.
+            weight: As for `part`.
+        """
         part = f"{name} face"
         face, rng = sample_face(self.fixed(part), script), self.part(part, weight)
         return other_face(rng, script, face) if part in self.changes else face

@@ -55,7 +55,17 @@ def _frame(design: Design) -> Frame:
 def draw_plate(
     canvas: Canvas, design: Design, frame: Frame, thin: bool = False
 ) -> tuple[int, Frame]:
-    """Draw a solid, rimmed or open plate. Returns the ink and the room for a figure on it."""
+    """Draw a solid, rimmed or open plate.
+
+    Args:
+        canvas: What to draw on.
+        design: The random choices.
+        frame: The plate's outline.
+        thin: Give it a narrow rim.
+
+    Returns:
+        The ink for a figure on it, and the frame that the figure may fill.
+    """
     rng = design.fixed("plate")
     style, rim = rng.random(), rng.uniform(0.025, 0.06) if thin else rng.uniform(0.04, 0.13)
     canvas.fill(frame.points)

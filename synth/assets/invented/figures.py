@@ -69,9 +69,10 @@ def _arrow(design: Design) -> np.ndarray:
     straight = np.array([(0, 0.85), (0, -0.45)])
     bent = bezier((-0.1, 0.85), (-0.1, -0.2), (-0.1, -0.25), (0.5, -0.25))
     back = np.vstack([[(-0.35, 0.8)], arc(-1.57, 1.57, 12) * 0.35 - (0, 0.4), [(0.35, 0.2)]])
+    branch = bent + np.where(bent < 0.5, (0, 0.35), 0)
     paths = course.choice(
         [[turned(straight, course.randrange(8) * math.pi / 4)]] * 4
-        + [[bent], [bent], [back], [straight - (0.1, 0), bent + (0, 0.35) * (bent < 0.5)]]
+        + [[bent], [bent], [back], [straight - (0.1, 0), branch]]
         + [[straight - (0.4, 0), (0.4, 0) - straight], [arc(0.6, 5.2, 24) * 0.6]]
     )
     canvas, flip = Canvas(), (course.choice([1, -1]), 1)

@@ -45,7 +45,13 @@ def _cased(rng: Rng, word: str, face: Face) -> str:
 
 
 def lettering(design: Design, name: str, length: int) -> np.ndarray:
-    """A word in a style of its own, as a mask. Look-alikes change its letters or its face."""
+    """A word in a style of its own, as a mask. Look-alikes change its letters or its face.
+
+    Args:
+        design: The random choices.
+        name: Which part of the mark it is, such as "motto".
+        length: Its number of letters.
+    """
     rng = design.fixed(f"{name} style")
     script = design.vocabulary.script(design.fixed("script"))
     face = design.face(name, script)
@@ -60,9 +66,13 @@ def lettering(design: Design, name: str, length: int) -> np.ndarray:
 
 
 def arched(mask: np.ndarray, rise: float, tilt: float = 0, bulge: float = 0) -> np.ndarray:
-    """The mask with its middle raised, its right end raised and its middle made taller.
+    """Bend a mask. The amounts are shares of its height.
 
-    All three are shares of its height.
+    Args:
+        mask: uint8 coverage, (height, width).
+        rise: How far its middle is raised.
+        tilt: How far its right end is raised.
+        bulge: How much taller its middle is.
     """
     height, width = mask.shape
     margin = math.ceil(height * (abs(rise) + abs(tilt) + abs(bulge)))
@@ -83,7 +93,7 @@ def _polar() -> tuple[np.ndarray, np.ndarray]:
 
 
 def round_the_top(mask: np.ndarray, inner: float, outer: float) -> np.ndarray:
-    """The mask bent between two radii, as the top half of a canvas: (SIDE / 2, SIDE)."""
+    """`mask` bent between the radii `inner` and `outer`, as a canvas's top half."""
     height, width = mask.shape
     span = min(2.9, 1.15 * width / height * (outer - inner) * 2 / (outer + inner))
     angle, radius = _polar()

@@ -12,7 +12,7 @@ _STEPS = np.linspace(0, 1, 20)[:, None]
 
 
 def arc(start: float = 0, end: float = math.tau, count: int = 64) -> np.ndarray:
-    """Points on the unit circle, at angles clockwise from the top."""
+    """`count` points on the unit circle, from `start` to `end` radians clockwise from the top."""
     angles = np.linspace(start, end, count)
     return np.column_stack([np.sin(angles), -np.cos(angles)])
 
@@ -24,6 +24,7 @@ def polygon(sides: int, phase: float = 0) -> np.ndarray:
 
 
 def star(points: int, inner: float) -> np.ndarray:
+    """A star with so many `points` on the unit circle, and its notches at the radius `inner`."""
     return polygon(2 * points) * np.tile([1, inner], points)[:, None]
 
 
@@ -56,7 +57,10 @@ def normalised(points: np.ndarray) -> np.ndarray:
 
 
 def inset(points: np.ndarray, distance: float, rounded: bool = False) -> np.ndarray:
-    """The outline moved inwards, or outwards for a negative distance."""
+    """The outline `points` moved inwards by `distance`, with sharp or `rounded` corners.
+
+    A negative distance moves it outwards.
+    """
     inner = shapely.Polygon(points).buffer(-distance, 4, join_style="round" if rounded else "mitre")
     if inner.is_empty or inner.geom_type != "Polygon":
         return points * (1 - distance)

@@ -122,6 +122,7 @@ def other_face(rng: Rng, script: str, face: Face) -> Face:
 
 @cache
 def open_face(face: Face, size: int = EM) -> ImageFont.FreeTypeFont:
+    """The font of `face` at `size` pixels, with its weight and width set."""
     path = package_folder(face.package) / face.file
     font = ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
     if face.weight:
@@ -132,6 +133,7 @@ def open_face(face: Face, size: int = EM) -> ImageFont.FreeTypeFont:
 
 @lru_cache(8192)
 def glyph(face: Face, character: str) -> Glyph:
+    """One `character` in `face`, at `EM` pixels."""
     if not face.file:
         return _ideograph(character, face.weight)
     font = open_face(face)

@@ -56,6 +56,7 @@ class Vocabulary:
     speller: Callable[[Rng], str] | None = None
 
     def script(self, rng: Rng) -> str:
+        """The name of a random script, such as "latin"."""
         if self.banned or self.speller:
             return "latin"
         return rng.choices(list(_SCRIPTS), [share for share, _, _ in _SCRIPTS.values()])[0]
@@ -67,7 +68,7 @@ class Vocabulary:
         return "".join(one for one in characters if one.lower() not in banned) or "#%&*="
 
     def word(self, rng: Rng, script: str, length: int) -> str:
-        """Lower-case letters that can mostly be pronounced."""
+        """About `length` lower-case letters of `script`, which can mostly be pronounced."""
         if self.speller and length > 3:
             return self.speller(rng)
         consonants, vowels = map(self._allowed, _SCRIPTS[script][1:])
@@ -80,7 +81,7 @@ class Vocabulary:
         return word
 
     def misspell(self, rng: Rng, script: str, word: str) -> str:
-        """The word with one or two letters replaced, and sometimes one more at its end."""
+        """`word` with one or two letters of `script` replaced, and sometimes one more added."""
         consonants, vowels = map(self._allowed, _SCRIPTS[script][1:])
         letters = list(word)
         for position in rng.sample(range(len(word)), rng.randint(1, 2) if len(word) > 3 else 1):
@@ -91,7 +92,9 @@ class Vocabulary:
         return "".join(letters)
 
     def letter(self, rng: Rng) -> str:
+        """A random Latin capital that isn't banned."""
         return rng.choice(self._allowed(string.ascii_uppercase))
 
     def digit(self, rng: Rng) -> str:
+        """A random digit that isn't banned."""
         return rng.choice(self._allowed(string.digits))

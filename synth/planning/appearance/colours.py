@@ -16,7 +16,10 @@ def painted_colour(artwork: Artwork, colours: np.ndarray) -> np.ndarray:
 
 
 def contrast(first: np.ndarray, second: np.ndarray) -> float:
-    """How well two colours are told apart, 0-1. JPEG and the eye both favour brightness."""
+    """How well the RGB colours `first` and `second` are told apart, from 0 to 1.
+
+    Brightness counts most, as it does for JPEG and for the eye.
+    """
     difference = (first - second).tolist()
     brightness = sum(map(mul, difference, LUMA.tolist()))
     return max(abs(brightness), max(map(abs, difference)) / 2.5) / 255

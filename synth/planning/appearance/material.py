@@ -62,9 +62,9 @@ def sample_material(
 
     Args:
         rng: The source of the choices.
-        recipe: The chance of each effect.
+        recipe: The probability of each effect.
         artwork: What they are for.
-        recolour: The chance that it has other colours than its own.
+        recolour: The probability that it has other colours than its own.
         ground: The RGB of the surface behind it, 0-255.
         size: About how many pixels it is across.
     """
@@ -101,20 +101,23 @@ def sample_material(
     )
 
 
-def choose_finish(
-    rng: Rng, chances: Materials, artwork: Artwork, size: float, may_recolour: bool
+def sample_finish(
+    rng: Rng, probabilities: Materials, artwork: Artwork, size: float, may_recolour: bool
 ) -> str | None:
     """The name of one of a recipe's `materials`, or None for flat ink.
 
     Args:
         rng: The source of the choices.
-        chances: The chance of each material.
+        probabilities: The probability of each material.
         artwork: What it is for.
         size: About how many pixels it is across.
         may_recolour: Whether its class can be told without its colours.
     """
-    total = sum(vars(chances).values())
-    names, weights = [*vars(chances), None], [*vars(chances).values(), max(0, 1 - total)]
+    total = sum(vars(probabilities).values())
+    names, weights = (
+        [*vars(probabilities), None],
+        [*vars(probabilities).values(), max(0, 1 - total)],
+    )
     (name,) = rng.choices(names, weights)
     if name in _OTHER_COLOURS and not may_recolour:
         return None
@@ -126,7 +129,7 @@ def choose_finish(
 def with_finish(
     rng: Rng, material: Material, name: str, artwork: Artwork, ground: np.ndarray, size: float
 ) -> Material:
-    """Make a flat material into one that `choose_finish` named.
+    """Make a flat material into one that `sample_finish` named.
 
     Args:
         rng: The source of the choices.

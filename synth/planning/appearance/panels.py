@@ -51,14 +51,14 @@ def sample_panel(
     )
 
 
-def special_ground(
+def sample_ground(
     rng: Rng, surface: Surface, finish: str | None, warp: Warp, size: float
 ) -> tuple[np.ndarray, Bands | None] | None:
     """A grille, glossy paint, or the plain ground that a material needs. Mostly None.
 
     Args:
         rng: The source of the choices.
-        surface: The chances of a grille and of gloss.
+        surface: The probabilities of a grille and of gloss.
         finish: The mark's material, if it is not flat ink.
         warp: The mark's plane, with which bands are level.
         size: About how many pixels the mark is across.

@@ -39,44 +39,44 @@ def _may_fill(artwork: Artwork) -> bool:
     return not artwork.is_plate and artwork.anatomy.is_line_art and bool(artwork.anatomy.inner)
 
 
-def redraw(rng: Rng, piece: Piece, chances: Redraw, boldness: float) -> Piece:
+def redraw(rng: Rng, piece: Piece, probabilities: Redraw, boldness: float) -> Piece:
     """Give a centred piece other strokes, proportions, local shape and parts.
 
     Args:
         rng: The source of the choices.
         piece: Artwork on the origin of its plane.
-        chances: The chance of each change.
+        probabilities: The probability of each change.
         boldness: From 0 to 1. Neighbours share it, as one hand draws them all.
     """
     artwork = piece.artwork
-    if not any(vars(chances).values()):
+    if not any(vars(probabilities).values()):
         return piece
     # Decoys vary enough in their strokes. They are bent too, or bending would give a mark away.
     is_mark = piece.class_index is not None
     share = 1 if is_mark and _is_drawing(artwork) else _SOLID_SHARE
 
-    def happens(chance: float) -> bool:
-        return rng.happens(chance if chance == 1 else chance * share)
+    def happens(probability: float) -> bool:
+        return rng.happens(probability if probability == 1 else probability * share)
 
     redrawing = Redrawing()
     if is_mark:
-        if happens(chances.stroke):
+        if happens(probabilities.stroke):
             thinnest, boldest = _weight_range(artwork)
             redrawing = Redrawing(weight=thinnest + (boldest - thinnest) * boldness**1.3)
-        if (inner := artwork.anatomy.inner) and rng.happens(chances.parts):
+        if (inner := artwork.anatomy.inner) and rng.happens(probabilities.parts):
             redrawing = _with_other_parts(rng, redrawing, artwork, inner.most_scale)
         elif inner and redrawing.weight > _MOST_PART_WEIGHT:
             redrawing = replace(redrawing, inner_scale_xy=(1, 1), inner_weight=_MOST_PART_WEIGHT)
-    if rng.happens(chances.hollow) and _may_hollow(artwork):
+    if rng.happens(probabilities.hollow) and _may_hollow(artwork):
         redrawing = replace(redrawing, hollow=rng.uniform(0.012, 0.028))
-    elif rng.happens(chances.filled) and _may_fill(artwork):
+    elif rng.happens(probabilities.filled) and _may_fill(artwork):
         redrawing = replace(redrawing, filled=True)
     if redrawing != Redrawing():
         piece = replace(piece, redrawing=redrawing)
-    if happens(chances.shape):
+    if happens(probabilities.shape):
         bends = np.reshape([rng.within(_MOST_BEND) for _ in range(18)], (3, 3, 2))
         piece = replace(piece, redrawing=replace(redrawing, bends=bends))
-    if happens(chances.proportions):
+    if happens(probabilities.proportions):
         width, height = artwork.extent_wh[0] * _MOST_STRETCH ** rng.within(1), artwork.extent_wh[1]
         x, y = width / max(width, height) / 2, height / max(width, height) / 2
         piece = replace(piece, rect=(-x, -y, x, y))
@@ -109,16 +109,18 @@ def _with_other_parts(
     )
 
 
-def safe_chances(chances: Redraw, artwork: Artwork, others: Sequence[Artwork]) -> Redraw:
+def safe_probabilities(
+    probabilities: Redraw, artwork: Artwork, others: Sequence[Artwork]
+) -> Redraw:
     """Turn off each change that would remove most of the difference from another class.
 
     Args:
-        chances: The recipe's chances.
+        probabilities: The recipe's probabilities.
         artwork: What will be redrawn.
         others: The artwork of the classes that most resemble it.
     """
-    if not others or not any(vars(chances).values()):
-        return chances
+    if not others or not any(vars(probabilities).values()):
+        return probabilities
     size_wh = [64 * side for side in artwork.extent_wh]
     own = _thumbnail(artwork.sampled_for(*size_wh))
     theirs = np.stack([_thumbnail(other.sampled_for(*size_wh)) for other in others])
@@ -137,7 +139,7 @@ def safe_chances(chances: Redraw, artwork: Artwork, others: Sequence[Artwork]) -
         stretch = np.divide(*other.extent_wh) / np.divide(*artwork.extent_wh)
         if distance < 0.2 * own.std() and abs(math.log(stretch)) > 0.05:
             unsafe.add("proportions")
-    return chances.model_copy(update=dict.fromkeys(unsafe, 0))
+    return probabilities.model_copy(update=dict.fromkeys(unsafe, 0))
 
 
 def _part_count(artwork: Artwork) -> int:

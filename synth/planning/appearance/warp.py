@@ -8,7 +8,13 @@ from synth.rendering.warp import Warp
 
 
 def sample_warp(rng: Rng, geometry: Geometry, long_side: float) -> Warp:
-    """A random warp about the frame's origin, for an object of `long_side` pixels."""
+    """A random warp about the frame's origin.
+
+    Args:
+        rng: The source of the choices.
+        geometry: The recipe's limits and probabilities.
+        long_side: The object's, in pixels.
+    """
     degrees = rng.within(geometry.rotation)
     if geometry.perspective:  # A view from the side tilts an object already, and most hang level.
         degrees *= rng.random()

@@ -25,7 +25,7 @@ def scoring(score):
     return scene(((round(255 * score), 0, 0), BOX))
 
 
-def test_sightings_under_the_threshold_count_towards_a_track():
+def test_detections_under_the_threshold_count_towards_a_track():
     assert numbers([scoring(0.45)] * 4 + [scoring(0.8)] * 4 + [scoring(0.5)] * 4) == "1" * 12
     assert numbers([scoring(0.33)] * 12) == "." * 12
 

@@ -67,15 +67,15 @@ def test_the_telling_part_is_never_covered_or_cut_off():
         assert all(instances[int(y), int(x)] for x, y in group.warp.project(centres))
 
 
-def test_colour_twins_are_never_metal_or_grey():
-    twins = [triangle(colour="red"), triangle(colour="blue")]
+def test_colour_lookalikes_are_never_metal_or_grey():
+    lookalikes = [triangle(colour="red"), triangle(colour="blue")]
     settings = {"materials": {"chrome": 1}, "camera": {"monochrome": 1}, "decoys": {"count": 0}}
-    for artworks, are_twins in ((twins, True), (twins[:1], False)):
+    for artworks, are_lookalikes in ((lookalikes, True), (lookalikes[:1], False)):
         planner = planner_for(artworks, backgrounds={"pages": 0}, **settings)
         scenes = [planner.plan(index) for index in range(4)]
-        assert {scene.camera.saturation > 0 for scene in scenes} == {are_twins}
+        assert {scene.camera.saturation > 0 for scene in scenes} == {are_lookalikes}
         finishes = [group.material.finish for scene in scenes for group in scene.groups]
-        assert any(finish and finish.name == "chrome" for finish in finishes) != are_twins
+        assert any(finish and finish.name == "chrome" for finish in finishes) != are_lookalikes
 
 
 def test_a_class_keeps_its_own_settings_among_neighbours():

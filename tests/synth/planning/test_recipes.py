@@ -84,7 +84,7 @@ def test_a_class_can_have_its_own_mirroring_and_rotation(inputs):
         make_job("templates", recipe={"classes": {"wedg": {"mirror": 0}}})
 
 
-def test_twins_are_never_made_into_each_other(inputs):
+def test_lookalikes_are_never_made_into_each_other(inputs):
     draw_mark((30, 60, 220)).save("templates/blue.png")
     draw_mark(wedge=True).save("templates/right.png")
     ImageOps.mirror(draw_mark(wedge=True)).save("templates/left.png")

@@ -26,7 +26,7 @@ def test_advice_names_what_the_misses_share_and_nothing_else():
     found = [square(10 + 50 * number, score=0.9) for number in range(4, 12)]
     analysis = Analysis([image_with(*labels)], [found], threshold=0.5)
     for number, target in enumerate(analysis.targets):
-        target.traits = {"size": 30, "brightness": 20 if number < 4 else 120}
+        target.stats = {"size": 30, "brightness": 20 if number < 4 else 120}
     (advice,) = advise(analysis, ["puma"], {"size": (40, 200), "brightness": (50, 200)})
     assert advice.text().startswith("Darker than 50 of 255")
     assert "4 misses of puma" in advice.text()
@@ -53,9 +53,9 @@ def every_advice():
     found += [replace(label, class_index=0, score=0.9) for label in others[12:15]]
     found += [square(100 + 40 * n, 1, 0.95, top=500) for n in range(3)]
     analysis = Analysis([image_with(*others, *wide, *tall, *cut_off)], [found], 0.5)
-    traits = [{"size": 9}, {"brightness": 9}, {"brightness": 250}, {"contrast": 2}]
+    stats = [{"size": 9}, {"brightness": 9}, {"brightness": 250}, {"contrast": 2}]
     for number, target in enumerate(analysis.targets[:12]):
-        target.traits = traits[number // 3]
+        target.stats = stats[number // 3]
     advice = advise(analysis, NAMES, TRAINED)
     assert [one.counts.total() for one in advice] == [3] * 9
     return advice

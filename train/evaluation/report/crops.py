@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decal.data.dataset import Annotation, Sample
-from decal.imaging.boxes import box_iou
+from decal.imaging.boxes import box_iou, enclosing_box
 from decal.imaging.images import encode_jpeg, open_image, shrink_to, window_around
 from train.evaluation.analysis import Analysis, MatchedDetection, Outcome, Target
 from train.evaluation.matching import boxes_of
@@ -76,7 +76,7 @@ def cut(crops: Iterable[Crop]) -> None:
         image = open_image(path)
         for crop in own:
             boxes = boxes_of([one for one in (crop.label, crop.detection) if one])
-            around_both = [*boxes[:, :2].min(0), *boxes[:, 2:].max(0)]
+            around_both = enclosing_box(boxes).tolist()
             part, corner = window_around(image, around_both, _REACH)
             crop.window_xywh = (*corner, part.shape[1], len(part))
             crop.jpeg = b64encode(encode_jpeg(shrink_to(part, _SIDE), 78)).decode()

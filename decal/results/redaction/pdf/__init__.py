@@ -47,7 +47,8 @@ def write(media: Media, covers: Covers, path: Path) -> list[str]:
                 covers = Covers(covers.style, dict(covers.boxes))
                 notes += _erase(pdf, original, covers)
         if attached := remove_unshown(pdf):
-            notes.append(f"{plural(attached, 'attached file')} went unsearched, and out")
+            files = plural(attached, "attached file")
+            notes.append(f"{files} can't be searched, and had to be left out")
         if covers.boxes:
             pdf.save(path)
             notes += _patch(pdf, media, covers, path)

@@ -36,7 +36,10 @@ def covered_annotations(survey: Survey, page: Any) -> list[Any]:
 
 
 def remove_annotations(pdf: pikepdf.Pdf, page: Any, annotations: list[Any]) -> None:
-    """Empty them as well as unlist them, since a form's fields and the structure tree list them."""
+    """Take `annotations` off a `page` of `pdf`.
+
+    They are also emptied, since a form's fields and the structure tree may list them.
+    """
     for annotation in annotations:
         for key in list(annotation.keys()):
             del annotation[key]

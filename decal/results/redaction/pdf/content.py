@@ -8,8 +8,9 @@ import numpy as np
 import pikepdf
 from pikepdf import Array, Dictionary, Name, Operator
 
+from decal.imaging.boxes import enclosing_box
 from decal.results.redaction.pdf import paths
-from decal.results.redaction.pdf.geometry import IDENTITY, UNIT_BOX, bounds, mapped, matrix_of
+from decal.results.redaction.pdf.geometry import IDENTITY, UNIT_BOX, mapped, matrix_of
 from decal.results.redaction.pdf.survey import Placement, Survey
 from decal.results.redaction.pdf.text import TextState
 from decal.utils.errors import DecalError
@@ -184,8 +185,8 @@ class Content:
         if not len(outline):
             return False
         if any(paint in self._state.patterns for paint in paints):
-            return not self._erases(bounds(outline)).any()
-        box = mapped(bounds(outline), self._state.matrix)[0]
+            return not self._erases(enclosing_box(outline)).any()
+        box = mapped(enclosing_box(outline), self._state.matrix)[0]
         if subpath.is_rule and self._survey.is_background(box):
             return True
         return not self._erases(outline).any()

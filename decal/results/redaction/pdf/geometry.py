@@ -17,6 +17,7 @@ def matrix_of(numbers: Iterable[Any]) -> np.ndarray:
 
 
 def moved(x: float, y: float) -> np.ndarray:
+    """The matrix that shifts by `x` and `y`."""
     return matrix_of((1, 0, 0, 1, x, y))
 
 
@@ -25,11 +26,6 @@ def mapped(boxes: ArrayLike, matrix: np.ndarray) -> np.ndarray:
     corners = np.asarray(boxes, float).reshape(-1, 4)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
     points = corners @ matrix[:2, :2] + matrix[2, :2]
     return np.hstack([points.min(1), points.max(1)])
-
-
-def bounds(boxes: np.ndarray) -> np.ndarray:
-    """The one box around (count, 4) boxes."""
-    return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
 
 
 def stretched_over(box: np.ndarray) -> np.ndarray:

@@ -13,7 +13,10 @@ _UNSHOWN_KEYS = ("/Thumb", "/PieceInfo", "/Alternates", "/XFA", "/AF")
 
 
 def empty_objects(pdf: pikepdf.Pdf, object_ids: Iterable[ObjectId]) -> None:
-    """Make each stream an empty form. Shared resources or the structure tree may still list it."""
+    """Make each stream of `pdf` in `object_ids` an empty form.
+
+    Unlisting it isn't enough, as shared resources or the structure tree may list it too.
+    """
     for object_id in object_ids:
         stream = pdf.get_object(object_id)
         stream.write(b"")

@@ -37,7 +37,13 @@ def shares_to_points(shown: Pdf, index: int) -> np.ndarray:
 
 
 def has_text_under(erased: Pdf, index: int, covers: np.ndarray) -> bool:
-    """Whether PDFium still finds a letter under one of the (count, 4) covers, given in points."""
+    """Whether PDFium still finds a letter under a cover.
+
+    Args:
+        erased: The document after erasing.
+        index: The page, from 0.
+        covers: (count, 4) xyxy, in points.
+    """
     with erased.page(index) as page:
         text = page.get_textpage()
         boxes = [

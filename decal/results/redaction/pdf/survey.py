@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pikepdf
 
-from decal.imaging.boxes import intersection, share_inside
-from decal.results.redaction.pdf.geometry import bounds, mapped
+from decal.imaging.boxes import enclosing_box, intersection, share_inside
+from decal.results.redaction.pdf.geometry import mapped
 from decal.results.redaction.pdf.text import Font
 
 ObjectId = tuple[int, int]
@@ -59,17 +59,21 @@ class Survey:
         return self._fonts[font.objgen]
 
     def place(self, drawn: Any, matrix: np.ndarray) -> Placement:
+        """Note that the image or form `drawn` lies where the (3, 3) `matrix` puts it."""
         self.placements.append(Placement(drawn.objgen, matrix))
         return self.placements[-1]
 
     def keep(self, drawn: Any, *, with_parts: bool = False) -> Any:
+        """Note that the page still shows `drawn`, and `with_parts` its resources. Returns it."""
         self.kept |= _with_parts(drawn) if with_parts else {drawn.objgen}
         return drawn
 
     def drop(self, drawn: Any) -> None:
+        """Note that `drawn` and its resources are erased from this page."""
         self.dropped |= _with_parts(drawn)
 
     def touches(self, box: np.ndarray) -> bool:
+        """Whether a `box` on the page overlaps any cover."""
         return bool((intersection(box + _HAIRLINE, self.covers) > 0).any())
 
     def is_background(self, box: np.ndarray) -> bool:
@@ -89,7 +93,7 @@ class Survey:
         for index, owners in self._erased.items():
             cover = self.covers[index]
             for owner, parts in owners.items():
-                box = bounds(np.vstack(parts))
+                box = enclosing_box(np.vstack(parts))
                 if owner and (len(owners) == 1 or share_inside(box, cover) >= _MOSTLY_MARK):
                     under = box.clip(np.tile(cover[:2], 2), np.tile(cover[2:], 2))
                     yield owner.object_id, mapped(under, np.linalg.pinv(owner.matrix))[0]

@@ -91,6 +91,7 @@ class TextState:
     cursor: np.ndarray = field(default_factory=lambda: np.eye(3))
 
     def start_line(self, matrix: np.ndarray) -> None:
+        """Begin a line of text where the (3, 3) `matrix` puts it."""
         self.line = self.cursor = matrix
 
     def follow(self, operator: str, operands: Any) -> None:
