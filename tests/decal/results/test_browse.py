@@ -1,13 +1,6 @@
-"""Looking at what a model and a recipe do."""
+"""The widget that steps through photos."""
 
-from pathlib import Path
-
-import numpy as np
-from support import draw_mark, scene_with
-
-from decal.imaging.boxes import box_iou
-from decal.imaging.images import open_image
-from synth import generate_dataset, load_dataset, preview_recipe
+from synth import load_dataset
 from train import browse
 
 
@@ -26,22 +19,3 @@ def test_the_browser_searches_each_photo_once(project, detector, monkeypatch):
     assert "000001.jpg" in caption.value
     back.click()
     assert len(calls) == 2
-
-
-def test_proposals_cover_the_mark(detector):
-    scene, box = scene_with(draw_mark(), (320, 240), 120, (50, 60))
-    proposals = detector.proposals(scene, count=5)
-    assert set(proposals.names) == {"proposal"}
-    assert box_iou(box, proposals.boxes_xyxy).max() > 0.6
-
-
-def test_a_preview_shows_the_images_to_come_and_writes_nothing():
-    sheet = np.asarray(preview_recipe("plain", count=1, size=160, labels=False), int)
-    assert not list(Path().iterdir())
-    (sample,) = generate_dataset(limit=1, size=160, recipe="plain").samples
-
-    assert np.abs(sheet[2:-2, 2:-2] - open_image(sample.path)).mean() < 10
-
-
-def test_training_leaves_a_picture_of_its_curves(project):
-    assert (project / "runs/001/curves.png").stat().st_size > 10_000

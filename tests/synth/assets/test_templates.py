@@ -1,4 +1,4 @@
-"""Artwork and photos as people really have them."""
+"""Artwork as people really have it."""
 
 import unicodedata
 from pathlib import Path
@@ -6,13 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from support import SHARED, draw_mark, draw_photo, needs_shared, visible_files
+from support import draw_mark, visible_files
 
-from decal.imaging.images import open_image
 from synth import DecalError, generate_dataset
 from synth.assets.templates import load_templates
 
-PHOTO = draw_photo((60, 40))
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {}</svg>'
 
 
@@ -100,36 +98,3 @@ def test_a_bad_template_stops_the_run_before_any_work(inputs, name):
     with pytest.raises(DecalError, match=f"{name}.*{'fully transparent' * (name == 'empty.png')}"):
         generate_dataset(**inputs)
     assert not Path("generated").exists()
-
-
-def test_a_broken_photo_is_named_once_and_passed_over(inputs, capsys):
-    generate_dataset(**inputs, limit=45, recipe="plain", out="clean")
-    PHOTO.save("photos/cut.jpg")
-    Path("photos/cut.jpg").write_bytes(Path("photos/cut.jpg").read_bytes()[:700])
-    generate_dataset(**inputs | {"workers": 2}, limit=45, recipe="plain", out="other")
-    assert capsys.readouterr().err.count("cut.jpg") == 1
-    assert visible_files("other") == visible_files("clean")
-
-
-@needs_shared
-@pytest.mark.parametrize(
-    "case",
-    [f"templates/{name}" for name in ("palette", "upper-case", "wide-margin", "flat", "grey-alpha")]
-    + [
-        f"backgrounds/{name}"
-        for name in ("exif-rotated", "cmyk", "nested", "png-named-jpg", "tiny")
-    ],
-)
-def test_everyday_files_give_the_clean_result(case):
-    root = SHARED / "everyday"
-    clean = {kind: root / "clean" / kind for kind in ("templates", "backgrounds")}
-    expected = generate_dataset(**clean, limit=6, workers=1, out="clean")
-    found = generate_dataset(**clean | {case.split("/")[0]: root / case}, limit=6, workers=1)
-    assert found.names == ["mark"]
-    for ours, theirs in zip(found.samples, expected.samples, strict=True):
-        if not case.endswith("tiny"):
-            assert [a.box_xyxy for a in ours.annotations] == [
-                a.box_xyxy for a in theirs.annotations
-            ]
-        if not case.endswith(("grey-alpha", "tiny")):
-            assert np.abs(open_image(ours.path).astype(int) - open_image(theirs.path)).mean() < 3

@@ -98,3 +98,10 @@ def test_rivals_of_a_wordmark_are_wide_and_of_its_colour_in_any_order():
 def test_plain_thin_or_faint_targets_have_rivals(shape, opacity):
     target = Artwork(np.full((*shape, 4), opacity, np.uint8))
     assert Decoys(0, ["bar"], [], [target]).rival(Rng(0), target).pixels[..., 3].max() > 128
+
+
+def test_decoy_words_come_near_a_class_name_but_never_spell_it():
+    decoys, rng = Decoys(0, ["Kelvo"], []), Rng(0)
+    words = [decoys.word(rng).lower() for _ in range(2000)]
+    assert sum(word.startswith("ke") for word in words) > 20
+    assert not any("kelv" in word or "elvo" in word for word in words)

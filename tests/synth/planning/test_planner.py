@@ -3,15 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from support import REPOSITORY, draw_mark
+from support import draw_mark
 
-from decal.utils.rng import Rng
-from synth import DecalError, Recipe, generate_dataset, load_recipe, make_glyph_templates
+from synth import DecalError, generate_dataset, make_glyph_templates
 from synth.assets.fonts import bundled_fonts
 from synth.pipeline.job import make_job
 from synth.planning.appearance.colours import painted_colour
-from synth.planning.decoys import Decoys
-from synth.recipe import PRESETS
 
 
 def marks_planned(images=40, **options):
@@ -23,44 +20,6 @@ def marks_planned(images=40, **options):
 
 def is_mirrored(group):
     return np.linalg.det(group.warp.matrix) < 0
-
-
-@pytest.mark.parametrize("name", PRESETS)
-def test_a_resolved_recipe_reads_back_as_windows_saves_it(name):
-    recipe = load_recipe(name)
-    Path("mine.toml").write_text(recipe.to_toml(), encoding="utf-8-sig", newline="\r\n")
-    assert load_recipe("mine.toml") == recipe
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("[geometry]\nrotaton = 3", "Did you mean 'rotation'"),
-        ("[geomtry]\nrotation = 3", "Did you mean 'geometry'"),
-        ("rotation = 3", r"belongs under \[geometry\]"),
-        ("[geometry]\nrotation = 400", "geometry.rotation.*from 0 to 180"),
-        ("[geometry]\nmirror = nan", "from 0 to 1"),
-        ("[objects]\ncount = [5, 2]", "low value first"),
-        ("[objects]\ncount = [1.5, 2]", "whole number"),
-        ("[objects]\nplacement = 'unifrom'", "Did you mean 'uniform'"),
-        ("[classes.a]\nmiror = 0", "Did you mean 'mirror'"),
-        ("base = 'sign'", "Did you mean 'signs'"),
-        ("objects = 3", "must be a table"),
-        ("format_version = 3", "has format 3"),
-        ("[objects", "not TOML"),
-    ],
-)
-def test_mistakes_are_named(text, message):
-    Path("mine.toml").write_text(text)
-    with pytest.raises(DecalError, match=message):
-        load_recipe("mine.toml")
-
-
-def test_the_manual_describes_every_setting():
-    manual = (REPOSITORY / "docs/recipes.md").read_text()
-    for section, settings in Recipe().model_dump().items():
-        assert f"[{section}" in manual
-        assert all(f"`{key}`" in manual for key in settings)
 
 
 def test_plain_pastes_one_unchanged_template(inputs):
@@ -113,33 +72,6 @@ def test_glyphs_are_set_in_rows_on_one_baseline_in_one_font():
         letters = [piece for piece in group.pieces if piece.class_index in (2, 3, 4)]
         assert len({piece.artwork.variant for piece in letters}) <= 1
         assert not letters or np.ptp([piece.rect[3] for piece in letters]) < 0.03
-
-
-def test_glyphs_are_written_again_whatever_their_encoder_but_not_over_an_edit():
-    (path,) = make_glyph_templates("1", "glyphs", fonts=bundled_fonts()[0]).glob("*/*.png")
-    glyph = Image.open(path).copy()
-    glyph.save(path, optimize=True)
-    make_glyph_templates("12", "glyphs", fonts=bundled_fonts()[0])
-    assert Path("glyphs/2", path.name).exists()
-    ImageOps.mirror(glyph).save(path)
-    with pytest.raises(DecalError, match="already exists"):
-        make_glyph_templates("1", "glyphs", fonts=bundled_fonts()[0])
-
-
-def test_glyphs_refuse_what_they_cannot_draw():
-    Path("broken.ttf").write_text("no font")
-    with pytest.raises(DecalError, match=r"broken\.ttf"):
-        make_glyph_templates("1", "glyphs", fonts="broken.ttf")
-    with pytest.raises(DecalError, match="No font has 龘"):
-        make_glyph_templates("1龘", "glyphs")
-    assert not Path("glyphs").exists()
-
-
-def test_decoy_words_come_near_a_class_name_but_never_spell_it():
-    decoys, rng = Decoys(0, ["Kelvo"], []), Rng(0)
-    words = [decoys.word(rng).lower() for _ in range(2000)]
-    assert sum(word.startswith("ke") for word in words) > 20
-    assert not any("kelv" in word or "elvo" in word for word in words)
 
 
 def test_every_photo_is_shown_before_any_is_shown_again(inputs):

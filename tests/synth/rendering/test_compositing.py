@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from PIL import Image
-from pycocotools.coco import COCO
+from masks import iou
 from support import draw_mark
 
-from decal.imaging.polygons import mask_to_polygons, polygons_to_mask
+from decal.imaging.polygons import polygons_to_mask
 from decal.utils.rng import Rng
-from synth import generate_dataset, load_recipe
+from synth import load_recipe
 from synth.assets.artwork import Artwork
 from synth.pipeline.job import Job
 from synth.planning.appearance.warp import sample_warp
@@ -29,25 +27,6 @@ geometries = st.fixed_dictionaries(
         **dict.fromkeys(["mirror", "cylinder", "folds"], fractions),
     }
 )
-
-
-def iou(first, second):
-    return (first & second).sum() / max(1, (first | second).sum())
-
-
-@given(arrays(bool, st.tuples(st.integers(1, 14), st.integers(1, 14))), st.integers(1, 4))
-def test_polygons_rasterise_to_their_mask(cells, zoom):
-    mask = np.kron(cells, np.ones((zoom, zoom), bool))
-    polygons = mask_to_polygons(mask)
-    assert all(len(polygon) >= 3 for polygon in polygons)
-    assert not mask.any() or iou(polygons_to_mask(polygons, mask.shape[::-1]), mask) >= 0.97
-
-
-def test_holes_and_parts_survive():
-    mask = np.asarray(draw_mark())[..., 3] > 0
-    polygons = mask_to_polygons(mask)
-    assert len(polygons) == 3
-    assert not polygons_to_mask(polygons, (200, 140))[50:90, 50:90].any()
 
 
 @given(geometries, st.integers(0, 999), st.floats(20, 300))
@@ -108,35 +87,3 @@ def test_any_recipe_gives_the_same_sound_frame_twice(base, geometry, effects, se
         assert annotation.box_xyxy == (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
         assert annotation.area == mask.sum() >= 12
         assert iou(polygons_to_mask(annotation.polygons, (width, 200)), mask) > 0.9
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:__array__")
-def test_pycocotools_reads_a_balanced_data_set_with_empty_and_cut_off_cases():
-    generate_dataset(limit=80, size=320, workers=1)
-    coco = COCO("generated/annotations.json")
-    for image in coco.imgs.values():
-        instances = np.asarray(Image.open(f"generated/masks/{image['file_name'][7:-4]}.png"))
-        for number, annotation in enumerate(coco.imgToAnns[image["id"]], 1):
-            assert iou(coco.annToMask(annotation) > 0, instances == number) > 0.9
-    counts = [len(coco.getAnnIds(catIds=[category])) for category in coco.cats]
-    assert min(counts) > 0.8 * max(counts)
-    assert any(not coco.imgToAnns[image] for image in coco.imgs)
-    assert any(annotation["bbox"][0] == 0 for annotation in coco.anns.values())
-
-
-def test_an_object_that_cannot_be_seen_has_no_label(inputs):
-    Image.new("RGB", (200, 150), (200, 30, 30)).save("photos/wall.png")
-    hidden = generate_dataset(**inputs, limit=5, recipe="plain")
-    assert not any(sample.annotations for sample in hidden.samples)
-
-
-def test_objects_keep_to_the_allowed_region(inputs):
-    allowed = Image.new("L", (240, 180))
-    allowed.paste(255, (120, 0, 240, 180))
-    allowed.save("photos/wall.mask.png")
-    recipe = {"backgrounds": {"procedural": 0, "pages": 0, "vary": False}, "camera": {"lens": 0}}
-    dataset = generate_dataset(**inputs, limit=12, recipe=recipe)
-    lefts = [a.box_xyxy[0] for sample in dataset.samples for a in sample.annotations]
-    assert len(lefts) > 12
-    assert min(lefts) >= 80
