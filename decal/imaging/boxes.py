@@ -3,8 +3,8 @@
 Functions on arrays take any shape that ends in 4, and broadcast over the other axes.
 """
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,18 @@ from numpy.typing import ArrayLike
 Box = tuple[float, float, float, float]
 Array = TypeVar("Array", bound=Any)
 """A NumPy array or a torch tensor. Functions on it use only what both have."""
+
+
+class Boxed(Protocol):
+    """Anything that has a box, such as a label."""
+
+    @property
+    def box_xyxy(self) -> Box | np.ndarray: ...
+
+
+def boxes_of(things: Iterable[Boxed]) -> np.ndarray:
+    """The boxes of `things`, as float64 (count, 4)."""
+    return np.array([one.box_xyxy for one in things], float).reshape(-1, 4)
 
 
 def corners_of(box: Box) -> list[tuple[float, float]]:

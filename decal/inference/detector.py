@@ -181,7 +181,7 @@ class Detector:
         after: int = 0,
         exhaustive: bool = False,
     ) -> Generator[Detections, None, None]:
-        """Yield the detections of every frame of one input. All the commands search through this.
+        """Yield the detections of every frame of one input. `predict` and `redact` read this.
 
         Args:
             media: From `open_media`. Its `damage` is known afterwards.

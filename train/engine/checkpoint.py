@@ -26,7 +26,7 @@ class RunState(BaseModel):
     sources: dict[str, Any]
     """From `Sources.to_json`."""
     traits: dict[str, tuple[float, float]]
-    """For `ModelInfo.traits`."""
+    """The training objects' statistics, from `usual_ranges`, for `ModelInfo.traits`."""
     schedule: Schedule = Field(validation_alias=AliasChoices("schedule", "budget"))
     patience: int | None
     best_score: float = -1
@@ -67,7 +67,14 @@ def config_text(cfg: CfgNode) -> str:
 
 
 def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) -> None:
-    """Write `weights`, a state dict, and `model.json` beside the run's `config.yaml`."""
+    """Write the weights and `model.json`, beside the run's `config.yaml`.
+
+    Args:
+        folder: The run's folder.
+        cfg: The run's config.
+        weights: The model's state dict.
+        state: Gives the classes, the step and the objects' statistics.
+    """
     write_file(folder / model_folder.WEIGHTS, save(on_cpu(weights)))
     names = output_names(cfg, state.names)
     model_folder.ModelInfo(
@@ -81,7 +88,13 @@ def save_model(folder: Path, cfg: CfgNode, weights: Tensors, state: RunState) ->
 
 
 def save_checkpoint(folder: Path, tensors: Tensors, state: RunState) -> None:
-    """Write all that `--resume` needs as one file. `tensors` are from `Trainer.tensors`."""
+    """Write all that `--resume` needs as one file.
+
+    Args:
+        folder: The run's folder.
+        tensors: From `Trainer.tensors`.
+        state: All else that the run remembers.
+    """
     content = save(on_cpu(tensors), {"state": json.dumps(state.model_dump())})
     write_file(folder / model_folder.CHECKPOINT, content)
 

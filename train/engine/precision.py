@@ -23,7 +23,7 @@ def training_dtype(cfg: CfgNode) -> torch.dtype:
 
 
 def gradient_scaler(device: torch.device, dtype: torch.dtype) -> torch.amp.GradScaler:
-    """Keeps float16's small gradients from vanishing. For other types it does nothing."""
+    """Keeps small gradients on `device` from vanishing. It acts only if `dtype` is float16."""
     # The default scale of 2**16 would spend a short run's first steps on overflows.
     return torch.amp.GradScaler(
         device.type, init_scale=2.0**10, growth_interval=500, enabled=dtype == torch.float16

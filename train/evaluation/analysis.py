@@ -12,7 +12,7 @@ from enum import IntEnum
 import numpy as np
 
 from decal.data.dataset import Annotation, Sample
-from decal.imaging.boxes import long_side
+from decal.imaging.boxes import boxes_of, long_side
 from train.evaluation import matching
 from train.evaluation.matching import FOUND_IOU, TIGHT_IOU, UNMATCHED
 
@@ -230,7 +230,7 @@ class Analysis:
 
     def recall_by_size(self) -> list[dict[str, float]]:
         """Objects grouped by their long side, from each edge up to the next."""
-        sides = long_side(matching.boxes_of([target.annotation for target in self.targets]))
+        sides = long_side(boxes_of([target.annotation for target in self.targets]))
         group = np.digitize(sides, SIZE_EDGES) - 1
         found = np.array([self.is_found(target) for target in self.targets])
         return [

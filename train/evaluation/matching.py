@@ -6,7 +6,7 @@ import numpy as np
 from pycocotools import mask as rle
 
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import box_iou, share_inside
+from decal.imaging.boxes import box_iou, boxes_of, share_inside
 from decal.imaging.polygons import polygons_to_rle
 
 FOUND_IOU = 0.25
@@ -19,11 +19,6 @@ UNMATCHED = -1
 def best_first(found: Sequence[Annotation]) -> list[Annotation]:
     """Detections by falling score. Equal ones keep their order."""
     return sorted(found, key=lambda one: -(one.score or 0))
-
-
-def boxes_of(annotations: Sequence[Annotation]) -> np.ndarray:
-    """float64 (count, 4), as xyxy in pixels."""
-    return np.array([one.box_xyxy for one in annotations], float).reshape(-1, 4)
 
 
 def classes_of(annotations: Sequence[Annotation]) -> np.ndarray:

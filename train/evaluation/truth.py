@@ -7,10 +7,10 @@ import numpy as np
 
 from decal.data.class_names import match_names, select_names
 from decal.data.dataset import Annotation, Dataset, Sample
+from decal.imaging.boxes import boxes_of
 from decal.inference.box_fusion import group_boxes
 from decal.utils.console import plural, say
 from decal.utils.errors import DecalError
-from train.evaluation.matching import boxes_of
 
 ANY_CLASS = "any class"
 _MOST_NAMED = 20

@@ -72,7 +72,7 @@ class DenseRPN(RPN):
         pred_anchor_deltas: list[torch.Tensor],
         gt_boxes: torch.Tensor,
     ) -> dict[str, torch.Tensor]:
-        """The losses, given what `label_and_sample_anchors` returned."""
+        """The losses. `positive` and `gt_boxes` are what `label_and_sample_anchors` returned."""
         logits = torch.cat(pred_objectness_logits, 1).float()
         deltas = torch.cat(pred_anchor_deltas, 1)[positive]
         boxes = self.box2box_transform.apply_deltas(deltas, Boxes.cat(anchors).tensor[positive[1]])

@@ -18,7 +18,7 @@ from decal.utils.files import PathLike, existing
 from decal.utils.manifest import MANIFEST
 from decal.utils.outputs import is_unfinished
 
-__all__ = ["check_images", "load_dataset", "select_names"]
+__all__ = ["check_images", "load_dataset"]
 
 _READERS = {
     "COCO": coco,

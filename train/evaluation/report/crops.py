@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from decal.data.dataset import Annotation, Sample
-from decal.imaging.boxes import box_iou, enclosing_box
+from decal.imaging.boxes import box_iou, boxes_of, enclosing_box
 from decal.imaging.images import encode_jpeg, open_image, shrink_to, window_around
 from train.evaluation.analysis import Analysis, MatchedDetection, Outcome, Target
-from train.evaluation.matching import boxes_of
 
 _SIDE = 200
 _REACH = 1.6

@@ -72,21 +72,28 @@ class OneStage(DenseDetector):
 
     @staticmethod
     def starting_outputs(classes: int) -> dict[str, list[float]]:
-        """Each output's values at one anchor, before training."""
+        """Each output's values at one anchor before training, for so many `classes`."""
         raise NotImplementedError
 
     def losses(
         self, outputs: Outputs, anchors: torch.Tensor, boxes: torch.Tensor, classes: torch.Tensor
     ) -> dict[str, torch.Tensor]:
-        """`anchors` is (count, 5): xyxy and stride. The labels are from `padded_labels`."""
+        """A batch's losses, by name.
+
+        Args:
+            outputs: By name, each (images, anchors, values).
+            anchors: (anchors, 5): xyxy and stride, in pixels.
+            boxes: The labels from `padded_labels`, (images, labels, 4) as xyxy.
+            classes: Their class indices, (images, labels).
+        """
         raise NotImplementedError
 
     def scores(self, outputs: Outputs) -> torch.Tensor:
-        """One image's probabilities, (anchors, classes)."""
+        """One image's probabilities, (anchors, classes), from its `outputs`."""
         raise NotImplementedError
 
     def decode(self, deltas: torch.Tensor, anchors: torch.Tensor) -> torch.Tensor:
-        """Boxes as xyxy, from the output `bbox_pred`."""
+        """Boxes (count, 4) as xyxy, from the `deltas` in `bbox_pred` and their `anchors`."""
         raise NotImplementedError
 
     def _anchors(self, features: list[torch.Tensor]) -> torch.Tensor:
