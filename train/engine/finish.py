@@ -16,6 +16,8 @@ from decal.utils.errors import DecalError
 from decal.utils.files import write_file
 from decal.utils.rng import Rng
 from train.data.catalog import Record
+from train.data.own_photos.calibration import judged_threshold
+from train.data.own_photos.teacher import Teacher
 from train.data.splits import Splits
 from train.engine.checkpoint import RunState
 from train.modeling.backend import store_graphs
@@ -39,6 +41,7 @@ def finish_run(folder: Path, state: RunState, splits: Splits) -> None:
     store_graphs(folder)
     _keep_artwork(folder, state)
     _calibrate(folder, splits)
+    _apply_judgements(folder, splits)
     (folder / model_folder.CHECKPOINT).unlink()
 
     schedule, kept = state.schedule, model_folder.ModelInfo.read(folder).steps
@@ -51,7 +54,8 @@ def finish_run(folder: Path, state: RunState, splits: Splits) -> None:
 
 def _keep_artwork(folder: Path, state: RunState) -> None:
     """Copy the artwork of the model's classes from its data sets and from an earlier model."""
-    sources = [Path(path) for path in (*state.sources["data"], state.weights) if path]
+    named = (*state.sources["data"], state.sources.get("rehearsed"), state.weights)
+    sources = [Path(path) for path in named if path]
     parts = [KeptArtwork.read(path if path.is_dir() else path.parent) for path in sources]
     if (kept := KeptArtwork.merged(parts, state.names)).classes:
         write_file(folder / IN_MODEL, kept.model_dump_json())
@@ -66,6 +70,18 @@ def _calibrate(folder: Path, splits: Splits) -> None:
             detector, _scenes(sample), splits.synthetic_val
         )
         detector.info.write(folder)
+
+
+def _apply_judgements(folder: Path, splits: Splits) -> None:
+    """Move the stored threshold to where the run's reviews put it, if they judge enough."""
+    if splits.own.reviews and splits.lessons is not None:
+        detector = Detector.load(folder, "cpu")
+        finished = Teacher(detector, splits.names)
+        threshold = judged_threshold(finished, splits.own.reviews, splits.lessons.subjects)
+        if threshold is not None:
+            say(f"The judgements set the threshold to {threshold:.2f}.")
+            detector.info.threshold = threshold
+            detector.info.write(folder)
 
 
 def _scenes(records: list[Record]) -> Iterator[Scene]:

@@ -10,9 +10,8 @@ from support import TINY
 
 from decal.data.kept_artwork import IN_MODEL, KeptArtwork, Variant
 from train import DecalError, finetune_detector, predict_files
-from train.data.splits import Splits
-from train.engine import launch
-from train.engine.setup.own_photos import WORKSPACE, threshold_from_reviews
+from train.data.own_photos import calibration
+from train.engine.setup.own_photos import WORKSPACE
 
 
 @pytest.fixture(scope="module")
@@ -41,20 +40,15 @@ def one_class(results):
 def test_a_review_alone_rehearses_the_composites_beside_the_model(
     project, detector, results, monkeypatch, capsys
 ):
-    thresholds, finish = [], launch.finish_run
-
-    def finish_and_judge(folder, state, splits: Splits):
-        assert set(splits.train) >= {"decal_train_0", "decal_own_judged", "decal_own_pasted"}
-        splits.own.reviews *= 10
-        thresholds.append(threshold_from_reviews(detector, splits))
-        finish(folder, state, splits)
-
-    monkeypatch.setattr(launch, "finish_run", finish_and_judge)
-    model = train_briefly(review(results, lambda _: "accepted"), weights=detector.folder)
+    monkeypatch.setattr(calibration, "FEWEST_JUDGEMENTS", 1)
+    model = train_briefly(review(results, lambda _: "rejected"), weights=detector.folder)
+    output = capsys.readouterr().out
+    assert f"Also training on '{project / 'generated'}'" in output
     assert model.names == detector.names
-    assert thresholds[0] < detector.threshold
+    assert "estimated precision" in output
+    assert f"The judgements set the threshold to {model.threshold:.2f}" in output
+    assert model.threshold > 0.65
     assert not (model.folder / WORKSPACE).exists()
-    assert f"Also training on '{project / 'generated'}'" in capsys.readouterr().out
 
 
 def test_a_model_far_from_its_composites_needs_its_artwork(project, detector, results):

@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ from decal.data.pixels import sample_pixels
 from decal.imaging.boxes import box_size
 from decal.imaging.images import encode_jpeg, resize, scaled_size_wh
 from decal.imaging.media import open_media
-from decal.imaging.media.frames import Media, NotMediaError
+from decal.imaging.media.frames import Frame, Media, NotMediaError
+from decal.imaging.media.stills import Document
 from decal.imaging.media.video import Video
 from decal.inference.tracking import Tracking
 from decal.utils.console import plural, progress, warn
@@ -148,22 +149,17 @@ class Reader:
                 if media.damage:
                     warn(media.damage.message)
         if others:
-            warn(f"Passed over {plural(others, 'file')} that is no image, PDF or video.")
+            warn(f"Passed over {plural(others, 'file')} of other kinds in --unlabelled.")
 
     def _read_pages(self, media: Media, file: Path, most: int, deadline: float) -> None:
-        count = media.count or 1
-        chosen = Rng("pages").sample(range(count), min(most, count))
-        self.is_cut_short |= most < count
-        for number, index in enumerate(chosen):
-            if number and (self._is_spent() or time.monotonic() > deadline):
-                self.is_cut_short = True
-                return
-            frame = next(media.frames(after=index), None)
-            if frame is None or frame.page not in (None, index + 1):
-                warn(f"Cannot read page {index + 1} of {media.name}. It is left out.")
-            elif (file.resolve(), frame.page) not in self._reviewed:
+        self.is_cut_short |= most < (media.count or 1)
+        for frame in _some_pages(media, most):
+            if (file.resolve(), frame.page) not in self._reviewed:
                 scale = min(1, _LONG_SIDE / max(frame.size_wh))
                 self._add(frame.pixels, scale).is_background_elsewhere = True
+            if frame.page and (self._is_spent() or time.monotonic() > deadline):
+                self.is_cut_short = True
+                return
 
     def _read_video(self, video: Video, most: int, deadline: float) -> None:
         assert self._teacher is not None
@@ -194,3 +190,17 @@ class Reader:
         self.pictures.append(picture)
         self._bar.update()
         return picture
+
+
+def _some_pages(media: Media, most: int) -> Iterator[Frame]:
+    """Up to `most` pages from all over a file. Only a PDF's can be had in a random order."""
+    count = media.count or 1
+    if not isinstance(media, Document):
+        yield from islice(media.frames(), 0, None, math.ceil(count / most))
+        return
+    for index in Rng("pages").sample(range(count), min(most, count)):
+        frame = next(media.frames(after=index), None)
+        if frame is not None and frame.page == index + 1:
+            yield frame
+        else:
+            warn(f"Cannot read page {index + 1} of {media.name}. It is left out.")

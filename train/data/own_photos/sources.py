@@ -6,6 +6,7 @@ from pathlib import Path
 
 from decal.data.dataset import Dataset, Sample
 from decal.data.searched_files import has_fingerprint, look_near
+from decal.imaging.media import open_media
 from decal.inference.inputs import input_files
 from decal.utils.console import plural, warn
 from decal.utils.errors import DecalError
@@ -60,7 +61,10 @@ class OwnPhotos:
                 reviewed[key] = replace(sample, annotations=earlier + sample.annotations)
         files = [sample.path for results in self.listed for sample in _present(results, near)]
         for source in self.unlabelled:
-            files += input_files(existing(source, "--unlabelled"))
+            some = input_files(existing(source, "--unlabelled"))
+            if not any(map(_opens, some)):
+                raise DecalError(f"--unlabelled '{source}' has no readable image, PDF or video.")
+            files += some
         samples = [reviewed[key] for key in sorted(reviewed) if reviewed[key].annotations]
         return samples, list({file.resolve(): file for file in files}.values())
 
@@ -78,6 +82,14 @@ def accepted_names(reviews: Iterable[Dataset]) -> list[str]:
         accepted = {one.class_index for one in labels if one.review == "accepted"}
         names += [review.names[index] for index in sorted(accepted)]
     return list(dict.fromkeys(names))
+
+
+def _opens(file: Path) -> bool:
+    try:
+        open_media(file)
+    except DecalError:
+        return False
+    return True
 
 
 def _present(results: Dataset, near: Sequence[Path]) -> list[Sample]:

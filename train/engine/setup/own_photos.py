@@ -10,7 +10,7 @@ from decal.utils.console import say, warn
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike
 from train.config.settings import Settings
-from train.data.own_photos.calibration import judged_threshold, say_precision
+from train.data.own_photos.calibration import say_precision
 from train.data.own_photos.lessons import Lessons, make_lessons
 from train.data.own_photos.teacher import Teacher
 from train.data.splits import Splits
@@ -102,17 +102,6 @@ def add_own_photos(
         )
         splits.add_lessons(lessons)
     splits.register()
-
-
-def threshold_from_reviews(detector: Detector, splits: Splits) -> float | None:
-    """The threshold that the run's judgements give its finished model, or None for too few.
-
-    The model's own threshold is the prior, so calibrate that first.
-    """
-    if splits.lessons is None:
-        return None
-    finished = Teacher(detector, splits.names)
-    return judged_threshold(finished, splits.own.reviews, splits.lessons.subjects)
 
 
 def _teacher_folder(

@@ -134,6 +134,21 @@ def test_huge_inputs_are_bounded_by_count_and_by_time(monkeypatch, capsys):
     assert capsys.readouterr().out.count("as many as this run has room for") == 2
 
 
+@pytest.mark.parametrize("suffix", ["pdf", "tif"])
+def test_some_pages_of_a_long_document_are_read(suffix, monkeypatch):
+    monkeypatch.setattr(reading, "MOST_PICTURES", 4)
+    monkeypatch.setattr(reading, "_LONG_SIDE", 160)
+    first, *others = (Image.fromarray(scene((RED, BOX), seed=seed)) for seed in range(8))
+    first.save(f"long.{suffix}", save_all=True, append_images=others, resolution=150)
+    assert classes_in(lessons_of(f"long.{suffix}").sets[PHOTOS]) == [0] * 4
+
+
+def test_a_source_with_nothing_readable_is_refused():
+    Path("notes.txt").write_text("No photo.")
+    with pytest.raises(DecalError, match="no readable image"):
+        lessons_of("notes.txt")
+
+
 def test_lost_photos_are_left_out_until_none_is_left(capsys):
     photo("photos/a.png", RED)
     photo("photos/b.png", BLUE)
