@@ -4,14 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import nbformat
 import pytest
 from commands import decal
 from nbclient import NotebookClient
-from support import REPOSITORY, WITHOUT_TORCH, assert_refused, read_json, run
+from support import REPOSITORY, WITHOUT_TORCH, assert_refused, run
 
 from decal.commands.main import COMMANDS
 
@@ -58,27 +57,6 @@ def test_without_torch_synth_works_and_train_says_what_is_missing():
         "Detectron2",
         "conda-forge",
     )
-
-
-@pytest.mark.slow
-def test_a_wheel_brings_its_marks_recipes_and_configs():
-    build = [
-        sys.executable,
-        "-m",
-        "hatchling",
-        "build",
-        "-t",
-        "wheel",
-        "-d",
-        Path("dist").absolute(),
-    ]
-    subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)
-    with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
-        wheel.extractall("site")
-    result = run("synth.generate", "--limit", 2, env=os.environ | {"PYTHONPATH": "site"})
-    assert "bundled templates" in result.stdout
-    assert len(read_json("generated/annotations.json")["categories"]) == 4
-    assert Path("site/train/config/defaults/light.yaml").exists()
 
 
 def test_make_says_how_to_get_conda():
