@@ -3,12 +3,15 @@ PYTHON := .conda/bin/python
 export PYTHONNOUSERSITE := 1
 # Which builds of PyTorch and Detectron2 to install. `make setup DEVICE=cpu` overrides it.
 DEVICE := $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU '),cuda,cpu)
+# A file's tests stay on one worker, to share its fixtures. Idle OpenMP threads must sleep, or they
+# take the other worker's core.
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(PYTHON) -m pytest --numprocesses 2 --dist loadfile
 
 NEED_MANAGER = $(if $(MANAGER),,$(error Install micromamba, mamba or conda first: https://mamba.readthedocs.io))
 install = CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(MANAGER) env \
 	$$(test -x $(PYTHON) && echo update || echo create) --quiet --prefix ./.conda --file $(1)
 
-.PHONY: setup demo test notebook
+.PHONY: setup demo test quick notebook
 
 setup: .conda/.installed
 
@@ -27,8 +30,9 @@ setup: .conda/.installed
 	rm -f .conda/.created
 	touch $@
 
+# With PYTHONUSERBASE, hatch_build.py doesn't see an OpenCV in the user's home folder.
 .conda/.installed: .conda/.created$(if $(filter cuda,$(DEVICE)),-cuda) pyproject.toml
-	$(PYTHON) -m pip install --quiet --editable ".[dev]"
+	PYTHONUSERBASE="$(CURDIR)/.conda" $(PYTHON) -m pip install --quiet --editable ".[dev]"
 	touch $@
 
 demo: setup
@@ -41,7 +45,10 @@ test: setup
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
-	$(PYTHON) -m pytest
+	$(PYTEST)
+
+quick: setup
+	$(PYTEST) -m "not slow"
 
 notebook: setup
 	PATH="$(CURDIR)/.conda/bin:$$PATH" $(PYTHON) -m jupyterlab notebooks/inspect_predictions.ipynb --notebook-dir .

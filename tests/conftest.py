@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from support import draw_mark, draw_photo
 
@@ -35,16 +36,8 @@ def inputs(tmp_path):
     return {"templates": "templates", "backgrounds": "photos", "size": 160, "workers": 1}
 
 
-@pytest.fixture(scope="session")
-def project(tmp_path_factory):
-    """A folder in which a model has really learnt a mark's red and blue twins, and a wedge.
-
-    Set DECAL_TEST_PROJECT to a new folder to keep it between runs.
-    """
-    root = Path(os.environ.get("DECAL_TEST_PROJECT") or tmp_path_factory.mktemp("project"))
-    if (root / "runs/001/curves.png").exists():
-        return root
-    (root / "marks").mkdir(parents=True)
+def train_project(root):
+    (root / "marks").mkdir(parents=True, exist_ok=True)
     draw_mark((220, 30, 30)).save(root / "marks/red.png")
     draw_mark((30, 60, 220)).save(root / "marks/blue.png")
     draw_mark((20, 20, 20), wedge=True).save(root / "marks/wedge.png")
@@ -52,6 +45,22 @@ def project(tmp_path_factory):
     dataset = generate_dataset(root / "marks", out=root / "generated", limit=300, recipe=recipe)
     generate_dataset(root / "marks", out=root / "fresh", limit=24, seed=1, recipe="plain")
     finetune_detector(dataset, out=root / "runs/001", iterations=220)
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    """A folder in which a model has really learnt a mark's red and blue twins, and a wedge.
+
+    The first worker to ask trains it, and all share it: copy what you want to change.
+    Set DECAL_TEST_PROJECT to a new folder to keep it between runs.
+    """
+    temporary = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        temporary = temporary.parent  # The folder of the whole run, which holds each worker's.
+    root = Path(os.environ.get("DECAL_TEST_PROJECT") or temporary / "project")
+    with FileLock(f"{root}.lock"):
+        if not (root / "runs/001/curves.png").exists():
+            train_project(root)
     return root
 
 
