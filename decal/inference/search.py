@@ -25,7 +25,7 @@ class Search:
         image: RGB uint8 (height, width, 3).
         masks_from: The lowest score for which masks may be asked. None gives no masks.
         finest: The finest scale. By default a small image is enlarged, which a crop needn't be.
-        exhaustive: Search every scale in full. It takes about twice as long, and finds a few more
+        exhaustive: Search every scale in full. It is slower, and finds a few more
             of the marks that are both small and faint.
 
     Example:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from decal.inference.networks.candidates import BatchNetwork, Candidates, Network
 from decal.inference.tiles import Tile, TileResult, halves
 from decal.utils.parallel import map_in_threads
@@ -41,7 +39,7 @@ def run_tiles(
 
 
 def _may_hide_objects(found: Candidates) -> bool:
-    return not found.is_complete and np.count_nonzero(found.scores > _CLEAR_SCORE) >= _CROWD
+    return not found.is_complete and int((found.scores > _CLEAR_SCORE).sum()) >= _CROWD
 
 
 def _batches(tiles: Iterable[tuple[Key, Tile]], pixels: int) -> Iterator[list[tuple[Key, Tile]]]:

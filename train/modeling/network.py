@@ -144,8 +144,8 @@ class TorchNetwork:
             if self.cfg.MODEL.MASK_ON:
                 candidates.masks = partial(self._masks, maps, found)
             if proposals:
-                offered = (tensor.cpu().numpy() for tensor in proposals[:2])
-                candidates.proposals = partial(Candidates.unclassified, *offered)
+                offered, objectness, _ = (tensor.cpu().numpy() for tensor in proposals)
+                candidates.proposals = partial(Candidates.unclassified, offered, objectness)
             yield candidates
 
     def _masks(self, maps: Features, found: Found, rows: np.ndarray) -> np.ndarray:

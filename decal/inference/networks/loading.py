@@ -13,6 +13,7 @@ from decal.inference.networks.folder import FolderNetwork, torch_backend
 from decal.inference.networks.session import has_cuda_provider
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, existing
+from decal.utils.parallel import keep_freed_memory
 
 
 def open_model(model: PathLike | None, device: str = "auto") -> tuple[Network, ModelInfo, Path]:
@@ -27,6 +28,7 @@ def open_model(model: PathLike | None, device: str = "auto") -> tuple[Network, M
     """
     if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", device := str(device)):
         raise DecalError(f"Unknown --device '{device}'. Choose from: auto, cpu, cuda, cuda:N.")
+    keep_freed_memory()
     if model is not None and Path(model).suffix.lower() == ".onnx":
         path = existing(model, "Model")
         return *_open_file(path, device), path

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from decal.imaging.boxes import box_size
 from decal.inference.box_fusion import nms
 from decal.inference.networks.candidates import Candidates
 from decal.inference.networks.graphs import BOXES, MASKS, PROPOSALS, Graphs
@@ -12,7 +13,13 @@ from decal.inference.networks.proposals import Proposer, apply_deltas, best_rows
 from decal.inference.networks.session import Sessions, session_lanes
 
 MIN_OBJECTNESS = 0.05
-"""A fainter proposal does not go to the box head."""
+"""A fainter proposal is of no use for anything."""
+_LIKELY_OBJECTNESS = 0.15
+"""A fainter proposal does not go to the box head: most are that faint, and few are objects."""
+_SMALL_SIZE, _LIKELY_IF_SMALL = 24, 0.08
+"""Small objects get less objectness, and a close-up may yet confirm them."""
+_FEWEST_PROPOSALS = 12
+"""A tile's best always go to the box head, as a briefly trained RPN is sure of nothing."""
 _SURE_OBJECTNESS = 0.6
 _CLEAR_SCORE = 0.1
 """A candidate with more is kept, however many others the tile has."""
@@ -81,8 +88,12 @@ class RcnnNetwork:
     def classify(self, tile: "TileFeatures") -> Candidates:
         """Give classes to a tile's likely proposals, and suppress the duplicates in each class."""
         settings, proposals = self.settings, tile.proposals(MIN_OBJECTNESS)
-        regions = tile.embed(proposals.boxes_xyxy)
-        scores = self._probabilities(regions.embeddings) * score_weights(proposals.scores)[:, None]
+        is_small = box_size(proposals.boxes_xyxy) < _SMALL_SIZE
+        likely = proposals.scores > np.where(is_small, _LIKELY_IF_SMALL, _LIKELY_OBJECTNESS)
+        likely[:_FEWEST_PROPOSALS] = True
+        regions = tile.embed(proposals.boxes_xyxy[likely])
+        weights = score_weights(proposals.scores[likely])
+        scores = self._probabilities(regions.embeddings) * weights[:, None]
         rows, classes = np.nonzero(scores > settings.min_score)
         scores, boxes = scores[rows, classes], regions.boxes_xyxy[rows]
         if boxes.shape[1] > 4:
