@@ -89,7 +89,7 @@ def test_a_colour_profile_is_applied():
     "array", [np.zeros((3, 40, 60)), np.zeros((0, 4, 3), np.uint8), -np.ones((4, 4))]
 )
 def test_unclear_arrays_are_refused(array):
-    with pytest.raises(DecalError):
+    with pytest.raises(DecalError, match=r"Expected an array|Pixel values must"):
         open_image(array)
 
 
@@ -109,7 +109,7 @@ def test_bytes_and_open_files_are_read_and_left_open():
     for source in (content, bytearray(content), file, file):
         assert np.array_equal(open_image(source), PHOTO)
     for wrong in (b"text", io.StringIO("text"), 7):
-        with pytest.raises(DecalError):
+        with pytest.raises(DecalError, match=r"not an image|Expected a path"):
             open_image(wrong)
 
 

@@ -24,8 +24,8 @@ def test_every_form_of_an_image_gives_the_same():
     assert all(np.array_equal(found.boxes_xyxy, results[0].boxes_xyxy) for found in results)
     assert [found.source for found in results[:3]] == [path, path, None]
     assert detector.predict(BOTH, classes="BLUE").names == ["blue"]
-    for wrong in (b"no image", 5, "missing.jpg"):
-        with pytest.raises(DecalError):
+    for wrong, message in ((b"no image", "not an image"), (5, "not int"), ("no.jpg", "not exist")):
+        with pytest.raises(DecalError, match=message):
             detector.predict(wrong)
 
 
@@ -66,8 +66,8 @@ def test_filtering_by_class_keeps_every_field_aligned():
     for chosen in (found.names == "blue", found.names != "red", "Blue", ["blue"], [1], slice(1, 2)):
         assert (found[chosen].names, found[chosen].data["angle"].tolist()) == (["blue"], [20])
     assert len(found[(found.names == "red") & (found.scores > 0.99)]) == len(found[[]]) == 0
-    for wrong in ("green", False):
-        with pytest.raises(DecalError):
+    for wrong, message in (("green", "green"), (False, "one boolean for each")):
+        with pytest.raises(DecalError, match=message):
             found[wrong]
 
 

@@ -55,14 +55,14 @@ def test_it_learns_saves_loads_predicts_and_exports(arch, one_mark):
     assert box_iou(box, found.boxes_xyxy)[0] > 0.5
     assert (found.masks is not None) == (arch == "mask_rcnn")
     in_torch = TorchNetwork(detector.network.cfg, detector.network.model)
-    for twin in (
+    for reloaded in (
         Detector.load(export_detector(detector, out="model.onnx")),
         Detector(in_torch, detector.info, detector.folder),
     ):
-        same = twin.predict(scene, 0.1)
+        same = reloaded.predict(scene, 0.1)
         np.testing.assert_allclose(same.extents_xyxy[0], found.extents_xyxy[0], atol=0.1)
         assert same.scores[0] == pytest.approx(found.scores[0], abs=1e-3)
-        assert not len(twin.predict(np.full((9, 13, 3), 128, np.uint8)))
+        assert not len(reloaded.predict(np.full((9, 13, 3), 128, np.uint8)))
 
     image = torch.tensor(np.asarray(scene)).permute(2, 0, 1)
     with torch.no_grad():
