@@ -29,7 +29,13 @@ def extract_features(model: Any, images: list[torch.Tensor]) -> tuple[ImageList,
 
 @singledispatch
 def detect(model: OneStage, images: ImageList, features: Features) -> tuple[Found, Found | None]:
-    """The detections in a batch of one image, and its proposals if the model has an RPN."""
+    """The detections in one image, and its proposals if the model has an RPN.
+
+    Args:
+        model: Any of the architectures, in evaluation mode.
+        images: A batch of that one image, from `extract_features`.
+        features: Its feature maps.
+    """
     levels = [features[name] for name in model.head_in_features]
     (found,) = model.forward_inference(images, levels, model.head(levels))
     return (found.pred_boxes.tensor, found.scores, found.pred_classes), None
@@ -56,7 +62,7 @@ def _(model: GeneralizedRCNN, images: ImageList, features: Features) -> tuple[Fo
     if isinstance(model.proposal_generator, DenseRPN):
         likely = objectness > MIN_OBJECTNESS
         boxes, weights = boxes[likely], score_weights(objectness[likely])
-    boxes = after_a_spare(boxes)
+    boxes = with_dummy_box(boxes)
     pooled = heads.box_pooler([features[name] for name in heads.box_in_features], [Boxes(boxes)])
     logits, deltas = predictor(heads.box_head(pooled))
     found, _ = fast_rcnn_inference_single_image(
@@ -73,8 +79,15 @@ def _(model: GeneralizedRCNN, images: ImageList, features: Features) -> tuple[Fo
 def segment(
     model: Any, features: Features, boxes: torch.Tensor, classes: torch.Tensor | None
 ) -> torch.Tensor:
-    """Each box's mask, as probabilities of (count, side, side). A zoo model needs `classes`."""
-    heads, box_lists = model.roi_heads, [Boxes(after_a_spare(boxes))]
+    """Each box's mask, as probabilities of (count, side, side).
+
+    Args:
+        model: An R-CNN with a mask head.
+        features: One image's feature maps.
+        boxes: (count, 4), as xyxy in pixels.
+        classes: (count,). Only a zoo model, which has a mask for each class, needs them.
+    """
+    heads, box_lists = model.roi_heads, [Boxes(with_dummy_box(boxes))]
     if hasattr(heads, "pool_for_masks"):
         logits = heads.mask_head.layers(heads.pool_for_masks(features, box_lists))[1:, 0]
     else:
@@ -85,6 +98,6 @@ def segment(
     return logits.sigmoid()
 
 
-def after_a_spare(boxes: torch.Tensor) -> torch.Tensor:
-    """A spare box keeps a batch from being empty, which a trace could not branch on."""
+def with_dummy_box(boxes: torch.Tensor) -> torch.Tensor:
+    """`boxes` (count, 4) after one dummy box, as a trace can't branch on an empty batch."""
     return torch.cat([boxes.new_tensor([[0, 0, 8, 8]]), boxes])

@@ -9,7 +9,7 @@ from detectron2.structures import Boxes
 
 from decal.inference.networks.graphs import BOXES, Classifier, Graphs, HeadSettings
 from train.modeling.backbone import PIXELS
-from train.modeling.inference import Features, after_a_spare, segment
+from train.modeling.inference import Features, segment, with_dummy_box
 from train.modeling.roi_heads import LightROIHeads
 from train.modeling.rpn import DenseRPN
 
@@ -59,7 +59,12 @@ def head_maps(model: Any, features: Features) -> Features:
 
 
 def rpn_outputs(model: Any, features: Features) -> Features:
-    """`logits_N` (images, anchors, rows, columns) and `deltas_N` for each of the RPN's levels."""
+    """`logits_N` (images, anchors, rows, columns) and `deltas_N` for each of the RPN's levels.
+
+    Args:
+        model: An R-CNN.
+        features: A batch's feature maps.
+    """
     rpn = model.proposal_generator
     logits, deltas = rpn.rpn_head([features[name] for name in rpn.in_features])
     return {
@@ -75,5 +80,5 @@ def run_head(model: Any, stage: str, maps: Features, boxes: torch.Tensor) -> Fea
         return {"masks": segment(model, maps, boxes, None)}
     heads = model.roi_heads
     levels = [maps[name] for name in heads.box_in_features]
-    embeddings = heads.box_head(heads.box_pooler(levels, [Boxes(after_a_spare(boxes))]))
+    embeddings = heads.box_head(heads.box_pooler(levels, [Boxes(with_dummy_box(boxes))]))
     return {"embeddings": embeddings, "deltas": heads.box_predictor.bbox_pred(embeddings)}

@@ -37,7 +37,13 @@ class Candidates:
     def unclassified(
         cls, boxes_xyxy: np.ndarray, objectness: np.ndarray, min_objectness: float = 0
     ) -> "Candidates":
-        """Proposals of (count, 4) and (count,) as candidates of class 0, less the fainter ones."""
+        """Proposals as candidates of class 0.
+
+        Args:
+            boxes_xyxy: (count, 4), in the tile's pixels.
+            objectness: (count,), from 0 to 1.
+            min_objectness: Only those above it are kept.
+        """
         kept = objectness > min_objectness
         return cls(boxes_xyxy[kept], objectness[kept], np.zeros(kept.sum(), np.int64))
 
