@@ -39,6 +39,8 @@ _SMALL_MARK_SCORE = 0.4
 _FAINT_CLOSE_UPS = 24
 """How many candidates below `_CLEAR_SCORE` get a close-up, for each tile."""
 _CLEAR_SCORE = 0.2
+_PIXELS_PER_CLOSE_UP = 1000
+"""Bounds the work on a model that sees marks everywhere. Small marks pack no closer."""
 
 
 def choose_scales(size_wh: tuple[int, int], band: Band, finest: float | None = None) -> list[float]:
@@ -126,13 +128,16 @@ class SearchPlan:
     def third_pass(self) -> Iterator[Tile]:
         """Close-ups of the candidates that are small even at the finest scale."""
         low, high = self._band
-        chosen = [np.zeros((0, 4))]
+        chosen = []
         for one in self.results:
             small = (one.levels == 0) & (box_size(one.boxes_xyxy) * self.scales[0] < 2.2 * low)
             boxes, scores = one.boxes_xyxy[small], one.scores[small]
             rows = nms(boxes, scores)
-            chosen.append(boxes[rows[: (scores[rows] > _CLEAR_SCORE).sum() + _FAINT_CLOSE_UPS]])
-        boxes = np.vstack(chosen)
+            rows = rows[: (scores[rows] > _CLEAR_SCORE).sum() + _FAINT_CLOSE_UPS]
+            chosen.append((boxes[rows], scores[rows]))
+        boxes, scores = map(np.concatenate, zip(*chosen, strict=True))
+        most = _FAINT_CLOSE_UPS + int(self._areas[0] / _PIXELS_PER_CLOSE_UP)
+        boxes = boxes[nms(boxes, scores)[:most]]  # Tiles overlap.
         zooms = np.minimum(math.sqrt(low * high) / box_size(boxes), 0.76 * high / long_side(boxes))
         return mosaic_tiles(self.image, self._windows(boxes, zooms, CLOSE_UP))
 

@@ -52,7 +52,14 @@ class Search:
         images: Sequence[np.ndarray],
         masks_from: float | None,
     ) -> list["Search"]:
-        """Search several images at once, so that a GPU gets their tiles in shared batches."""
+        """Search several images at once, so that a GPU gets their tiles in shared batches.
+
+        Args:
+            network: The model's network.
+            info: The model's description.
+            images: Each RGB uint8 (height, width, 3).
+            masks_from: The lowest score for which masks may be asked. None gives no masks.
+        """
         searches = [cls.__new__(cls) for _ in images]
         for search, image in zip(searches, images, strict=True):
             search._info, search._plan = info, SearchPlan(image, info.size_band, None, False)

@@ -1,5 +1,6 @@
 """A Detectron2 model as a function from pixels to candidates."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -108,7 +109,12 @@ class TorchNetwork:
         return self.batch(tiles[:middle]) + self.batch(tiles[middle:])
 
     def run(self, stage: str, tensors: dict[str, Any]) -> dict[str, np.ndarray]:
-        """Run a head of an R-CNN, for `RcnnNetwork`. The feature maps stay on the device."""
+        """Run a head of an R-CNN, for `RcnnNetwork`. The feature maps stay on the device.
+
+        Args:
+            stage: `BOXES` or `MASKS`.
+            tensors: One tile's feature maps by name, and `boxes`, float32 (count, 4) as xyxy.
+        """
         with _on_device(self.model.device):
             boxes = torch.from_numpy(tensors["boxes"]).to(self.model.device)
             outputs = run_head(self.model, stage, tensors, boxes)
@@ -118,7 +124,7 @@ class TorchNetwork:
         """Tiles that pad to one size share a pass. More padding would change their scores."""
         multiple, groups = max(1, self.model.backbone.size_divisibility), defaultdict(list)
         for index, rgb in enumerate(tiles):
-            groups[tuple(-(-side // multiple) for side in rgb.shape[:2])].append(index)
+            groups[tuple(math.ceil(side / multiple) for side in rgb.shape[:2])].append(index)
         finish = self._finish_in_stages if has_stages(self.model) else self._finish_whole
         found: dict[int, Candidates] = {}
         for indices in groups.values():

@@ -12,6 +12,8 @@ from decal.inference.networks.graphs import HeadSettings
 
 _CLEAR_OBJECTNESS = 0.2
 """A proposal with more is kept, however many others the tile has."""
+_MOST_ANCHORS, _MOST_ROWS = 30_000, 4000
+"""Bounds on a level's clear anchors and a tile's clear boxes, for a model that sees no end."""
 _MOST_GROWTH = math.log(1000 / 16)
 """Detectron2's limit on the logarithm of the factor by which a delta enlarges a box."""
 
@@ -32,8 +34,8 @@ def clip_boxes(boxes_xyxy: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
 
 
 def best_rows(rows: np.ndarray, scores: np.ndarray, count: int, clear: float) -> np.ndarray:
-    """The first `count` of `rows`, which are best first, and all that score above `clear`."""
-    return rows[: max(count, int((scores[rows] > clear).sum()))]
+    """The first `count` of the sorted `rows`, and any more that score above `clear`."""
+    return rows[: max(count, min(int((scores[rows] > clear).sum()), _MOST_ROWS))]
 
 
 class Proposer:
@@ -64,7 +66,7 @@ class Proposer:
         """A level's best anchors, with their deltas, their logits and the level's index."""
         settings, flat = self._settings, logits.ravel()
         clear = np.count_nonzero(flat > math.log(_CLEAR_OBJECTNESS / (1 - _CLEAR_OBJECTNESS)))
-        count = min(max(int(clear), settings.anchors_per_level), len(flat))
+        count = min(max(min(int(clear), _MOST_ANCHORS), settings.anchors_per_level), len(flat))
         best = np.argpartition(flat, -count)[-count:]
         shape, rows, columns = np.unravel_index(best, logits.shape[1:])
         shifts = np.column_stack([columns, rows, columns, rows]) * settings.strides[level]
