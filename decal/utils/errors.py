@@ -1,6 +1,7 @@
 """The error that users are meant to read, and checks that raise it."""
 
 import math
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -28,6 +29,12 @@ def check_choice(name: str, value: object, valid: Collection[str]) -> None:
     """Raise with a hint unless `value` is in `valid`. `name` is what the user calls it."""
     if value not in valid:
         raise DecalError(f"Unknown {name} '{value}'. {hint(value, valid)}")
+
+
+def check_device(device: str) -> None:
+    """Raise unless `device` is spelt as `--device` takes it. It need not be available."""
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", device):
+        raise DecalError(f"Unknown --device '{device}'. Choose from: auto, cpu, cuda, cuda:N.")
 
 
 def check_number(

@@ -1,5 +1,6 @@
 """Loads `synth` and `train` on demand, also where the user has a `train.py` of their own."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -54,6 +55,11 @@ def own_stages() -> Iterator[None]:
         for stage, modules in theirs.items():
             _set_aside[stage] = _take_modules(stage)
             sys.modules.update(modules)
+
+
+def child_search_path() -> str:
+    """The PYTHONPATH with which `python -P` finds Decal's `train`, even beside a user's own."""
+    return os.pathsep.join([str(_ROOT), *sys.path[1:]])
 
 
 def import_stage(name: str) -> ModuleType:

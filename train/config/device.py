@@ -1,13 +1,12 @@
 """The device that a model runs on."""
 
 import os
-import re
 import shutil
 import subprocess
 from functools import cache
 
 from decal.utils.console import plural, warn
-from decal.utils.errors import DecalError
+from decal.utils.errors import DecalError, check_device
 
 _warn_once = cache(warn)
 
@@ -21,8 +20,7 @@ def pick_device(device: str) -> str:
     Returns:
         "cpu", "cuda" or "cuda:N". Where "auto" passes over a card, a warning says why.
     """
-    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", str(device)):
-        raise DecalError(f"Unknown --device '{device}'. Choose from: auto, cpu, cuda, cuda:N.")
+    check_device(str(device))
     if device == "cpu":
         return "cpu"
     gpus = count_gpus()

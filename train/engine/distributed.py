@@ -20,6 +20,7 @@ import psutil
 from decal.utils.console import plural
 from decal.utils.errors import DecalError
 from decal.utils.parallel import ONE_THREAD
+from decal.utils.stages import child_search_path
 from train.config.device import count_gpus
 
 READY = "ready"
@@ -132,10 +133,8 @@ def _with_helpers(world: int, threads: int) -> Iterator[Process]:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         store, log = scratch / "store", scratch / "errors"
-        # With -P and this root first, `train` is Decal's even beside a user's own train.py.
-        search_path = os.pathsep.join([str(Path(__file__).parents[2]), *sys.path[1:]])
         environment = os.environ | dict.fromkeys(ONE_THREAD, str(threads))
-        environment["PYTHONPATH"] = search_path
+        environment["PYTHONPATH"] = child_search_path()
         errors = stack.enter_context(log.open("ab"))
         helpers = []
         for rank in range(1, world):

@@ -1,7 +1,6 @@
 """Opens a model's folder or an exported file, on the device that the user asks for."""
 
 import ctypes
-import re
 import sys
 from contextlib import suppress
 from importlib.util import find_spec
@@ -11,7 +10,7 @@ from decal.inference.model_folder import ModelInfo, find_model
 from decal.inference.networks.candidates import Network
 from decal.inference.networks.folder import FolderNetwork, torch_backend
 from decal.inference.networks.session import has_cuda_provider
-from decal.utils.errors import DecalError
+from decal.utils.errors import DecalError, check_device
 from decal.utils.files import PathLike, existing
 from decal.utils.parallel import keep_freed_memory
 
@@ -26,8 +25,7 @@ def open_model(model: PathLike | None, device: str = "auto") -> tuple[Network, M
     Returns:
         The network, its description, and the folder or file that they came from.
     """
-    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", device := str(device)):
-        raise DecalError(f"Unknown --device '{device}'. Choose from: auto, cpu, cuda, cuda:N.")
+    check_device(device := str(device))
     keep_freed_memory()
     if model is not None and Path(model).suffix.lower() == ".onnx":
         path = existing(model, "Model")
