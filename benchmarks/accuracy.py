@@ -1,100 +1,30 @@
 """Accuracy on real photos from templates alone. Finished rows are kept, and not run again."""
 
 import json
-import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks import classical
+from benchmarks import classical, first_answer
 from benchmarks.pages import render_pages
+from benchmarks.rows import RECIPES, Bench, Figures, Trained
 from decal.imaging.images import open_image
 from decal.utils.command import Command
 from decal.utils.console import progress, say_table
 from decal.utils.errors import check_choice
 from decal.utils.files import existing, write_file
-from synth import generate_dataset, load_dataset, load_recipe, make_glyph_templates
+from synth import generate_dataset, load_dataset, load_recipe
 from synth.assets.templates import bundled_templates
-from train import Detector, evaluate_detector
+from train import evaluate_detector
 from train.config.settings import ARCHITECTURES
 from train.evaluation.analysis import Analysis
 from train.evaluation.metrics import average_precision
 
-Figures = dict[str, float]
-_EFFECTS = ("geometry", "colour", "surface", "decoys", "camera")
-
-
-@dataclass(frozen=True)
-class Bench:
-    data: Path
-    folder: Path
-    seed: int
-    minutes: float
-
-
-@dataclass(frozen=True)
-class Trained:
-    """A row that generates, trains and evaluates, with defaults but for these."""
-
-    test: str = "logos"
-    generate: dict[str, Any] = field(default_factory=dict)
-    minutes: float | None = None
-    brand: str = ""
-    arch: str = "mask_rcnn"
-
-    def data_options(self, bench: Bench) -> list[str]:
-        if self.test == "voc":  # Real photos, with a train split of their own.
-            return [f"--data={bench.data / 'voc'}", "--classes=person"]
-        templates = bench.data / self.test / "templates"
-        if self.test == "digits":
-            templates = make_glyph_templates("0123456789", bench.folder / "glyphs")
-        if self.brand:
-            shutil.copytree(
-                templates / self.brand, bench.folder / "one" / self.brand, dirs_exist_ok=True
-            )
-            templates = bench.folder / "one"
-        options: dict[str, Any] = {
-            "templates": templates,
-            "backgrounds": bench.data / "backgrounds",
-        } | self.generate
-        dataset = generate_dataset(**options, out=bench.folder / "generated", seed=bench.seed)
-        return [f"--data={dataset.path}"]
-
-    def detector(self, bench: Bench) -> Detector:
-        model = bench.folder / "model"
-        if not (model / "model.json").exists() or (model / "checkpoint.safetensors").exists():
-            shutil.rmtree(model, ignore_errors=True)
-            line = [sys.executable, "-m", "train.finetune", *self.data_options(bench)]
-            line += [f"--out={model}", f"--arch={self.arch}", f"--seed={bench.seed}"]
-            subprocess.run([*line, f"--minutes={self.minutes or bench.minutes}"], check=True)
-        return Detector.load(model)
-
-    def __call__(self, bench: Bench) -> Figures:
-        detector = self.detector(bench)
-        result = evaluate_detector(bench.data / self.test, detector)
-        precision, recall = result.analysis.precision, result.analysis.recall
-        if self.brand:  # The question is which photos show the brand.
-            wanted = {sample.path for sample in result.truth if sample.annotations}
-            flagged = {
-                c.sample.path for c in result.analysis.detections if c.score >= detector.threshold
-            }
-            precision, recall = (len(wanted & flagged) / max(1, len(s)) for s in (flagged, wanted))
-        photos, began = [sample.path for sample in result.truth[::10]], time.perf_counter()
-        detector.predict(photos)
-        return {
-            "AP50": result.boxes.ap50,
-            "precision": precision,
-            "recall": recall,
-            **{f"recall at {count}": share for count, share in result.proposal_recall.items()},
-            "ms a photo": 1000 * (time.perf_counter() - began) / len(photos),
-        }
+_EFFECTS = ("geometry", "redraw", "materials", "colour", "surface", "decoys", "camera")
 
 
 def _one_mark(arch: str, bench: Bench) -> Figures:
@@ -122,6 +52,15 @@ def _bundled(bench: Bench) -> Figures:
     }
 
 
+def _rival_alarms(bench: Bench) -> Figures:
+    """How often a model of the logos' other brands sees one of them in the sportswear adverts."""
+    shown = set(load_dataset(bench.data / "sportads").names)
+    brands = [path.name for path in (bench.data / "logos/templates").iterdir()]
+    detector = Trained(brands=tuple(sorted(set(brands) - shown))).detector(bench)
+    alarms = [len(found) > 0 for found in detector.predict_each(bench.data / "sportads/images")]
+    return {"share of pictures with a false alarm": float(np.mean(alarms))}
+
+
 def _classical(make: Callable[[Path], classical.Finder], bench: Bench) -> Figures:
     dataset, templates = load_dataset(bench.data / "logos"), bench.data / "logos/templates"
     find, names = make(templates), sorted(path.name for path in templates.iterdir())
@@ -132,7 +71,8 @@ def _classical(make: Callable[[Path], classical.Finder], bench: Bench) -> Figure
         ]
         for s in progress(dataset.samples)
     ]
-    return {"AP50": average_precision(dataset.samples, found, dataset.names).ap50}
+    scores = average_precision(dataset.samples, found, dataset.names)
+    return {"AP25": scores.ap25, "AP50": scores.ap50}
 
 
 def _without(section: str) -> Trained:
@@ -142,24 +82,28 @@ def _without(section: str) -> Trained:
 
 
 ROWS: dict[str, Callable[[Bench], Figures]] = {
-    "logos": Trained(),
+    **{test: Trained(test) for test in RECIPES},
+    "rival-alarms": _rival_alarms,
+    **{f"find-{test}": partial(first_answer.find, test) for test in RECIPES},
+    "find-seconds": first_answer.seconds_to_first_photo,
+    "find-among-1000": first_answer.among_a_thousand,
+    "add": first_answer.add,
+    "logos-1-minute": Trained(generate={"limit": 600}, minutes=1),
     "logos-300": Trained(generate={"limit": 300}),
     "logos-no-photos": Trained(generate={"backgrounds": []}),
-    "signs": Trained("signs", {"recipe": "signs"}),
-    "digits": Trained("digits", {"recipe": "text"}),
     "logos-plain": Trained(generate={"recipe": "plain"}),
     "template-matching": partial(_classical, classical.template_matcher),
     "sift": partial(_classical, classical.sift_matcher),
-    "adidas-alone": Trained(brand="adidas"),
-    "lacoste-alone": Trained(brand="lacoste"),
+    "adidas-alone": Trained(brands=("adidas",)),
+    "lacoste-alone": Trained(brands=("lacoste",)),
     "bundled": _bundled,
     "logos-2-minutes": Trained(minutes=2),
     "logos-30-minutes": Trained(minutes=30),
     **{f"without-{section}": _without(section) for section in _EFFECTS},
     **{f"logos-{arch}": Trained(arch=arch) for arch in ARCHITECTURES[1:]},
     **{f"one-mark-{arch}": partial(_one_mark, arch) for arch in ARCHITECTURES},
-    "signs-rpn": Trained("signs", {"recipe": "signs"}, arch="rpn"),
-    "digits-ssd": Trained("digits", {"recipe": "text"}, arch="ssd"),
+    "signs-rpn": Trained("signs", arch="rpn"),
+    "digits-ssd": Trained("digits", arch="ssd"),
     **{f"voc-{arch}": Trained("voc", arch=arch) for arch in ("yolov3", "faster_rcnn")},
 }
 
@@ -170,15 +114,19 @@ def measure(
     work: str = "runs/accuracy",
     seeds: tuple[int, ...] = (0,),
     minutes: float = 10,
+    iterations: int | None = None,
 ) -> None:
-    root, table = existing(data, "Data folder"), []
+    root, table = existing(data, "Data folder").absolute(), []
     for name in rows or []:
         check_choice("row", name, ROWS)
     for name, seed in ((name, seed) for name in rows or ROWS for seed in seeds):
-        folder = Path(work, f"{name}-{seed}" + f"-{minutes:g}-minutes" * (minutes != 10))
+        length = f"{iterations}-steps" if iterations else f"{minutes:g}-minutes"
+        folder = Path(work, f"{name}-{seed}-{length}").absolute()
         folder.mkdir(parents=True, exist_ok=True)
         if not (saved := folder / "figures.json").exists():
-            write_file(saved, json.dumps(ROWS[name](Bench(root, folder, seed, minutes))))
+            write_file(
+                saved, json.dumps(ROWS[name](Bench(root, folder, seed, minutes, iterations)))
+            )
         figures = json.loads(saved.read_bytes())
         table.append(
             (name, seed, ", ".join(f"{key} {value:.3g}" for key, value in figures.items()))
@@ -189,11 +137,12 @@ def measure(
 def main() -> None:
     command = Command("benchmarks.accuracy", __doc__)
     add = command.add_argument
-    add("data", metavar="DATA", help="a folder with logos/, signs/, digits/, voc/ and backgrounds/")
+    add("data", metavar="DATA", help="a folder with the test sets and backgrounds/")
     add("--rows", metavar="ROW", nargs="+", help=f"some of: {', '.join(ROWS)} (default: all)")
     add("--work", metavar="DIR", help="where data and models go (default: runs/accuracy)")
     add("--seeds", metavar="N", nargs="+", type=int, help="(default: 0)")
     add("--minutes", metavar="M", type=float, help="for rows that set none (default: 10)")
+    add("--iterations", metavar="N", type=int, help="a number of steps, in place of all minutes")
     command.run(lambda: measure)
 
 
