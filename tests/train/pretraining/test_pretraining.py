@@ -26,7 +26,7 @@ def test_a_box_near_its_own_design_costs_least_and_a_new_design_starts_afresh():
 
 
 def test_the_stream_resumes_with_the_same_scenes():
-    (*_, (image, labels)), (again, same) = islice(invented_scenes(), 3), next(invented_scenes(2))
+    (*_, (image, labels)), (again, same) = islice(invented_scenes(), 5), next(invented_scenes(4))
     assert np.array_equal(image, again)
     assert [one.class_index for one in labels] == [one.class_index for one in same] != []
 

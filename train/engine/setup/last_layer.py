@@ -40,7 +40,7 @@ def fit_last_layer(cfg: CfgNode, model: nn.Module, origin: Path, rows: list[int]
         (
             one.pixels,
             [
-                Annotation(int(c), tuple(box))
+                Annotation(c, box)
                 for c, box in zip(one.classes, one.boxes_xyxy, strict=True)
             ],
         )
