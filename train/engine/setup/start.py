@@ -21,7 +21,6 @@ from train.data.splits import Splits
 from train.engine.setup.last_layer import fit_last_layer
 from train.modeling import weights
 
-_PACE_FROM_THE_BASE = 0.5
 _PACE_WHEN_CONTINUING = 0.3
 _MOST_NAMES_SHOWN = 20
 _SHAPES_THE_NETWORK = re.compile(
@@ -69,7 +68,6 @@ def _suits_the_base(settings: Settings) -> bool:
 def _from_base(splits: Splits) -> Start:
     """The pretrained base, with a last layer that is fitted to the data."""
     cfg = read_config(BASE / model_folder.CONFIG)
-    cfg.DECAL.PACE = _PACE_FROM_THE_BASE
 
     def load(run_cfg: CfgNode, model: nn.Module) -> None:
         tensors = weights.read_weights(BASE / model_folder.WEIGHTS)
