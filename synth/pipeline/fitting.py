@@ -28,7 +28,7 @@ _SIZES = (0.12, 0.5)
 """Objects' long sides as shares of that frame: about the sizes that the network knows."""
 _SCENES_PER_ROOT_OF_CLASSES, _FEWEST_SCENES = 300, 400
 """Accuracy grows with the scenes, and so does the wait. Many classes share their negatives."""
-_CALIBRATION_SCENES = 24
+_CALIBRATION_SCENES = 32
 
 
 def origin_of(job: Job, minutes: float = 0) -> str:

@@ -66,9 +66,7 @@ def _calibrate(folder: Path, splits: Splits) -> None:
     if records := [record for part in splits.val.values() for record in part]:
         detector = Detector.load(folder, "cpu")
         sample = Rng("calibration").sample(records, min(len(records), _CALIBRATION_IMAGES))
-        detector.info.threshold = calibrate_threshold(
-            detector, _scenes(sample), splits.synthetic_val
-        )
+        detector.info.threshold = calibrate_threshold(detector, _scenes(sample))
         detector.info.write(folder)
 
 

@@ -10,6 +10,28 @@ from decal.inference.fitting.classifier import Scene
 
 _LOWEST_SCORE = 0.03
 _FOUND_IOU = 0.25
+_THRESHOLDS = np.arange(5, 96) / 100
+_ALARM_WEIGHT = 2
+"""A composite is crowded with marks. Real photos have fewer for each thing that resembles one."""
+_AS_GOOD = 0.01
+"""Thresholds whose F-score is this near the best count alike, which evens out chance."""
+
+
+def calibrate_threshold(detector: Detector, scenes: Iterable[Scene]) -> float:
+    """The threshold, to two decimals, that suits `detector` on the labelled `scenes`."""
+    return best_threshold(*score_scenes(detector, scenes))
+
+
+def best_threshold(objects: np.ndarray, alarms: np.ndarray) -> float:
+    """The middle of the thresholds with the best F1, where a false alarm counts twice.
+
+    Args:
+        objects: The score at which each object is found, or 0.
+        alarms: The score of each false alarm.
+    """
+    hits, false = ((scores[:, None] >= _THRESHOLDS).sum(0) for scores in (objects, alarms))
+    f_scores = 2 * hits / np.maximum(hits + _ALARM_WEIGHT * false + len(objects), 1)
+    return round(float(_THRESHOLDS[f_scores >= f_scores.max() - _AS_GOOD].mean()), 2)
 
 
 def score_scenes(detector: Detector, scenes: Iterable[Scene]) -> tuple[np.ndarray, np.ndarray]:
@@ -26,7 +48,3 @@ def score_scenes(detector: Detector, scenes: Iterable[Scene]) -> tuple[np.ndarra
         objects.append((hits * found.scores).max(1, initial=0)[is_single])
         alarms.append(found.scores[~hits.any(0)])
     return np.concatenate(objects), np.concatenate(alarms)
-
-
-def calibrate_threshold(detector, scenes, synthetic=True):
-    return 0.3

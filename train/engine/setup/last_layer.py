@@ -39,10 +39,7 @@ def fit_last_layer(cfg: CfgNode, model: nn.Module, origin: Path, rows: list[int]
     scenes = (
         (
             one.pixels,
-            [
-                Annotation(c, box)
-                for c, box in zip(one.classes, one.boxes_xyxy, strict=True)
-            ],
+            [Annotation(c, box) for c, box in zip(one.classes, one.boxes_xyxy, strict=True)],
         )
         for one in islice(stream_mosaics(cfg, cfg.DATASETS.TRAIN, "fitting"), count)
     )
