@@ -94,8 +94,9 @@ class Bench:
         elif row == "judged":
             predict_files(photos, model, folder / "results", threshold=_LOWEST_REVIEWED)
             data.append(write_review(folder / "results" / PREDICTIONS, learnt))
-        options = self.options | {"weights": model, "unlabelled": unlabelled, "seed": self.seed}
-        return finetune_detector(data, out=folder / "model", **options).folder
+        options: dict[str, Any] = self.options | {"unlabelled": unlabelled}
+        options |= {"out": folder / "model", "weights": model, "seed": self.seed}
+        return finetune_detector(data, **options).folder
 
 
 def write_review(predictions: Path, truth: Dataset) -> Path:

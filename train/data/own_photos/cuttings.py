@@ -15,7 +15,7 @@ from train.data.own_photos.trust import Verdict
 _SUSPECT_MARGIN = 0.12
 _CONTEXT_MARGIN = 0.25
 """How much of its surroundings a cutting keeps, in short sides of its box."""
-_REACH = 2.2
+_REACH, _NEIGHBOURS_REACH = 2.2, 4.5
 """A cutting's side, in long sides of its box."""
 _OBJECT_SIZE, _OBJECT_LENGTH = 110, 220
 """An object is reduced to at most this root of its area, and this length, in pixels."""
@@ -70,13 +70,43 @@ def cut(pixels: np.ndarray, verdict: Verdict, subject: Annotation) -> Cutting:
         likely = boxes_of(verdict.likely_marks())
         fill_boxes(known, within(np.vstack([objects, likely])), False)
     fill_boxes(known, within(objects[is_shown]), True)
+    labels = [_carried(verdict.objects[k], window, scale, corner) for k in np.flatnonzero(is_shown)]
+    cleared = paint_out(window, known, within(box))
+    return Cutting(cleared, labels, _carried(subject, window, scale, corner))
 
-    def carried(label: Annotation) -> Annotation:
-        label = moved(label, scale, corner)
-        return replace(label, box_xyxy=clip_box(label.box_xyxy, (window.shape[1], len(window))))
 
-    labels = [carried(verdict.objects[index]) for index in np.flatnonzero(is_shown)]
-    return Cutting(paint_out(window, known, within(box)), labels, carried(subject))
+def cut_with_neighbours(pixels: np.ndarray, verdict: Verdict, subject: Annotation) -> Cutting:
+    """One of the verdict's objects among the others near it, each with a thin margin.
+
+    Marks often stand in a row, and a model that has learnt them only alone misses them there.
+    """
+    box = np.array(subject.box_xyxy)
+    window, corner = window_around(pixels, subject.box_xyxy, _NEIGHBOURS_REACH)
+    frame = np.array([*corner, *np.add(corner, window.shape[1::-1])])
+    scale = min(1, _OBJECT_SIZE / box_size(box), _OBJECT_LENGTH / long_side(box))
+    window = resize(window, scaled_size_wh(window, scale))
+    objects, suspects = boxes_of(verdict.objects), boxes_of(verdict.suspects)
+    is_shown = share_inside(objects, frame) >= 0.95
+    # A faint box around a whole object says nothing of that object's margin.
+    holds_object = (share_inside(objects[:, None], suspects) >= 0.5).any(0)
+    shown, hidden = (
+        (boxes - np.tile(corner, 2)) * scale
+        for boxes in (objects[is_shown], np.vstack([objects[~is_shown], suspects[~holds_object]]))
+    )
+    known = np.zeros(window.shape[:2], bool)
+    fill_boxes(known, shown, True, _CONTEXT_MARGIN)
+    fill_boxes(known, hidden, False)
+    fill_boxes(known, shown, True)
+    labels = [_carried(verdict.objects[k], window, scale, corner) for k in np.flatnonzero(is_shown)]
+    cleared = paint_out(window, known, shown)
+    return Cutting(cleared, labels, _carried(subject, window, scale, corner))
+
+
+def _carried(
+    label: Annotation, window: np.ndarray, scale: float, corner: tuple[int, int]
+) -> Annotation:
+    label = moved(label, scale, corner)
+    return replace(label, box_xyxy=clip_box(label.box_xyxy, (window.shape[1], len(window))))
 
 
 def fill_boxes(mask: np.ndarray, boxes_xyxy: np.ndarray, value: bool, margin: float = 0) -> None:

@@ -14,7 +14,7 @@ from decal.imaging.images import encode_jpeg, open_image
 from decal.utils.console import plural, say
 from decal.utils.errors import DecalError
 from decal.utils.rng import Rng
-from train.data.own_photos.cuttings import Cutting, cleared_picture, cut
+from train.data.own_photos.cuttings import Cutting, cleared_picture, cut, cut_with_neighbours
 from train.data.own_photos.pasting import paste_marks
 from train.data.own_photos.places import Picture
 from train.data.own_photos.reading import Reader
@@ -22,8 +22,8 @@ from train.data.own_photos.teacher import Teacher
 from train.data.own_photos.trust import Verdict, class_bars, decide
 
 PHOTOS, JUDGED, FOUND, PASTED = "photos", "judged", "found", "pasted"
-"""Whole unlabelled pictures; cuttings of judged boxes; cuttings of the teacher's other findings
-in reviewed pictures; and composites of all the marks."""
+"""Whole unlabelled pictures; cuttings of judged boxes; cuttings of each mark in a reviewed
+picture, judged or not, among its neighbours; and composites of all the marks."""
 _SUBJECTS = "subjects"
 _SEARCHED = "searched"
 _MOST_HELD_CUTTINGS = 1500
@@ -114,12 +114,11 @@ class _Writer:
         self.negatives: list[Cutting] = []
         self._folder = folder
 
-    def add(self, kind: str, pixels: np.ndarray, labels: list[Annotation]) -> Sample:
+    def add(self, kind: str, pixels: np.ndarray, labels: list[Annotation]) -> None:
         samples = self.sets.setdefault(kind, [])
         path = self._folder / f"{kind}-{len(samples)}.jpg"
         path.write_bytes(encode_jpeg(pixels, quality=95))
         samples.append(Sample(path, (pixels.shape[1], len(pixels)), labels))
-        return samples[-1]
 
     def add_picture(self, picture: Picture, verdict: Verdict) -> None:
         pixels = open_image(picture.file)
@@ -131,11 +130,11 @@ class _Writer:
                 continue
             cutting = cut(pixels, verdict, subject)
             if subject.review:
-                sample = self.add(JUDGED, cutting.pixels, cutting.labels)
-                subjects = self.sets.setdefault(_SUBJECTS, [])
-                subjects.append(replace(sample, annotations=[cutting.subject]))
-            elif not picture.is_background_elsewhere:
-                self.add(FOUND, cutting.pixels, cutting.labels)
+                self.add(_SUBJECTS, cutting.pixels, [cutting.subject])
+                self.add(JUDGED, cutting.pixels, cutting.labels)
+            if subject.review != "rejected" and not picture.is_background_elsewhere:
+                among_others = cut_with_neighbours(pixels, verdict, subject)
+                self.add(FOUND, among_others.pixels, among_others.labels)
             if has_room and subject.review == "rejected":
                 self.negatives.append(cutting)
             elif has_room and len(cutting.labels) == 1:

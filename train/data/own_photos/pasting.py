@@ -25,7 +25,7 @@ _SIZES = (44, 100)
 _MOST_IMAGES = 250
 _MOST_BACKGROUNDS = 40
 _NEGATIVE_SHARE = 0.2
-_ACCEPTED_WEIGHT = 2
+_ACCEPTED_WEIGHT = 3
 """How much more often a mark is pasted that a person has accepted, than one of the teacher's."""
 
 

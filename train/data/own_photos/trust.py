@@ -28,6 +28,8 @@ _COST_OF_ALARM = 8
 """Learning one false alarm is taken to undo as much as learning this many marks."""
 _MOST_WRONG_SHARE = 0.12
 """Of the judged findings that pass a bar."""
+_UNRELIABLE_SHARE = 0.3
+"""A class with a greater share of wrong ones among its judged findings has only those learnt."""
 
 _RIVAL_SHARE_OF_MISREAD = 0.25
 """A rejected box may be a misread mark, if another class has this share of the remaining score."""
@@ -90,7 +92,8 @@ def _bar(places: list[tuple[Place, bool | None]]) -> Bar:
     clutter = sum(place.weight for place, _ in places if low <= place.score < high)
     alarms_at_even_odds = clutter / (_tail(low) - _tail(high))
     strong = [pair for pair in places if pair[0].is_steady and pair[0].score >= _LOWEST_LABEL]
-    if not strong:
+    answers = [is_right for _, is_right in strong if is_right is not None]
+    if not strong or answers.count(False) > max(1, _UNRELIABLE_SHARE * len(answers)):
         return Bar()
     # A class that is hard to tell from another keeps its clearer findings all the same. If only
     # the other had real examples, the model would learn to take every real one for that.
@@ -171,7 +174,7 @@ def _may_be_mark(rejected: Annotation, picture: Picture) -> bool:
 def _is_group(place: Place, objects: list[Annotation]) -> bool:
     """Whether a faint place is only a loose box around several objects."""
     inside = share_inside(boxes_of(objects), np.array(place.box_xyxy)) >= 0.8
-    return place.score < _CLUTTER_SCORES[0] and inside.sum() > 1
+    return place.score < _CLUTTER_SCORES[0] and int(inside.sum()) > 1
 
 
 def _at(box: Box, labels: Sequence[Annotation]) -> list[Annotation]:

@@ -65,7 +65,7 @@ def test_the_rest_of_a_reviewed_photo_is_never_background(taught):
     Image.fromarray(scene((RED, BOX), missed)).save("photos/a.png")
     Image.fromarray(scene((BLUE, BOX), missed)).save("photos/b.png")
     lessons = lessons_of(review=review_of("photos", "accepted", "rejected"), taught=taught)
-    assert set(lessons.sets) == {JUDGED, PASTED}
+    assert set(lessons.sets) == {JUDGED, FOUND, PASTED}
     accepted, rejected = lessons.sets[JUDGED]
     assert (classes_in([accepted]), classes_in([rejected])) == ([0], [])
     assert unlabelled_pixels(accepted, 0) == 0 < unlabelled_pixels(rejected, 2)
@@ -81,8 +81,17 @@ def test_sure_marks_that_a_review_leaves_unjudged_are_cut_out():
     for seed in range(4):
         photo(f"photos/{seed}.png", RED, seed=seed)
     lessons = lessons_of(review=review_of("photos", "accepted"))
-    assert (len(lessons.sets[JUDGED]), len(lessons.sets[FOUND])) == (1, 3)
+    assert (len(lessons.sets[JUDGED]), len(lessons.sets[FOUND])) == (1, 4)
     assert PHOTOS not in lessons.sets
+
+
+def test_neighbours_are_shown_only_with_their_labels():
+    Path("photos").mkdir()
+    Image.fromarray(scene((RED, BOX), (BLUE, (94, 30, 142, 66)))).save("photos/a.png")
+    for verdicts, classes in ((["accepted"] * 2, 2), (["accepted"], 1)):
+        sample = lessons_of(review=review_of("photos", *verdicts)).sets[FOUND][0]
+        assert len(sample.annotations) == classes
+        assert unlabelled_pixels(sample, 0) == unlabelled_pixels(sample, 2) == 0
 
 
 def test_pages_and_frames_are_reviewed_too():

@@ -62,6 +62,12 @@ def test_rejections_raise_their_class_s_bar():
     assert len(learnt(pictures)) == 3
 
 
+def test_a_class_that_is_often_renamed_has_only_its_judgements_learnt():
+    pictures = [picture(0.95, 0) for _ in range(9)]
+    renamed = judged("accepted", class_index=1, renamed=True)
+    assert learnt(pictures + [picture(0.5, 0.3, reviewed=[renamed]) for _ in range(2)]) == [1, 1]
+
+
 def test_a_rename_wins_over_the_teacher():
     pictures = [picture(0.95, 0) for _ in range(20)]
     pictures[0].reviewed = [judged("accepted", class_index=1, renamed=True)]
