@@ -30,14 +30,8 @@ def find(test: str, bench: Bench) -> Figures:
 def seconds_to_first_photo(bench: Bench) -> Figures:
     """The whole command, for five marks and one photo: at first, and with the model it has kept."""
     artwork = bench.templates("logos", _brands(bench)[:5])
-    line = [
-        sys.executable,
-        "-m",
-        "decal",
-        "find",
-        artwork,
-        min((bench.data / "logos/images").iterdir()),
-    ]
+    photo = min((bench.data / "logos/images").iterdir())
+    line = [sys.executable, "-m", "decal", "find", str(artwork), str(photo)]
     shutil.rmtree(bench.folder / "runs", ignore_errors=True)
     figures = {}
     for name in ("first", "again"):

@@ -38,10 +38,12 @@ class ModelInfo(_Versioned):
 
     @classmethod
     def read(cls, folder: Path) -> "ModelInfo":
+        """The description in a model's `folder`."""
         return cls.parse((folder / INFO).read_bytes(), folder / INFO)
 
     @classmethod
     def parse(cls, text: str | bytes, path: Path) -> "ModelInfo":
+        """Check the JSON `text` of any format so far. `path` names its file in messages."""
         try:
             version = _Versioned.model_validate_json(text).format_version
             if not 1 <= version <= FORMAT_VERSION:
@@ -58,10 +60,12 @@ class ModelInfo(_Versioned):
         return info
 
     def write(self, folder: Path) -> None:
+        """Write it into a model's `folder`."""
         write_file(folder / INFO, self.model_dump_json(indent=2))
 
 
 def is_model(folder: Path) -> bool:
+    """Whether `folder` has the three files that make a model."""
     return all((folder / name).is_file() for name in (INFO, CONFIG, WEIGHTS))
 
 
@@ -79,13 +83,16 @@ def find_model(model: PathLike | None) -> Path:
         return folder
     usable = [folder for folder in RUNS.glob("*") if is_model(folder)]
     if not usable:
-        raise DecalError(f"No model in '{RUNS}'. Run 'python -m train.finetune', or give --model.")
+        raise DecalError(
+            f"No model in '{RUNS}'. Run 'decal find' or 'decal finetune', or give --model."
+        )
     folder = _newest(usable, WEIGHTS)
     say(f"Using the model in '{folder}'.")
     return folder
 
 
 def find_unfinished(out: PathLike | None) -> Path:
+    """The folder `out`, or else the newest in `runs/`, if it has a checkpoint to resume."""
     folders = list(RUNS.glob("*")) if out is None else [existing(out, "Run")]
     unfinished = [folder for folder in folders if (folder / CHECKPOINT).is_file()]
     if not unfinished:

@@ -109,7 +109,7 @@ def _train(
             batch = [_inputs(scene, cfg, table) for scene in islice(scenes, _BATCH)]
             optimizer.zero_grad()
             with mixed_precision(model):
-                loss = sum(model(batch).values())
+                loss = torch.stack(list(model(batch).values())).sum()
             loss.backward()
             norm = torch.nn.utils.clip_grad_norm_(model.parameters(), _MOST_GRADIENT, foreach=True)
             if norm.isfinite():

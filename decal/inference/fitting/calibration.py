@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from decal.imaging.boxes import box_iou
+from decal.imaging.boxes import box_iou, boxes_of
 from decal.inference.detector import Detector
 from decal.inference.fitting.classifier import Scene
 
@@ -39,7 +39,7 @@ def score_scenes(detector: Detector, scenes: Iterable[Scene]) -> tuple[np.ndarra
     objects, alarms = [np.zeros(0)], [np.zeros(0)]
     for image, labels in scenes:
         found = detector.search(image, masks_from=None).detections(_LOWEST_SCORE)
-        truth = np.reshape([label.box_xyxy for label in labels], (-1, 4))
+        truth = boxes_of(labels)
         hits = box_iou(truth[:, None], found.boxes_xyxy) >= _FOUND_IOU
         if not detector.info.any_class:
             classes = np.array([label.class_index for label in labels], int)

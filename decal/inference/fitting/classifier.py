@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import box_iou
+from decal.imaging.boxes import box_iou, boxes_of
 from decal.inference.networks.graphs import Classifier
 from decal.inference.networks.rcnn import MIN_OBJECTNESS, RcnnNetwork
 from decal.utils.parallel import map_in_threads, usable_cores
@@ -47,7 +47,7 @@ def _examples(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The embeddings and classes of a scene's objects, and of its likeliest other proposals."""
     tile = network.features(image)
-    truth = np.reshape([label.box_xyxy for label in labels], (-1, 4))
+    truth = boxes_of(labels)
     boxes = np.vstack([truth, tile.proposals(MIN_OBJECTNESS).boxes_xyxy])
     iou = box_iou(boxes[:, None], truth)
     best = iou.max(1, initial=0)

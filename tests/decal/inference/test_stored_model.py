@@ -1,16 +1,20 @@
-"""A model that the first release trained must go on giving the detections that it gave then."""
+"""A model that a release has stored must go on giving the detections that it gave then."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support import REPOSITORY, read_json
 
 from decal import Detector
+from decal.data.kept_artwork import KeptArtwork
 from decal.imaging.boxes import box_iou
 from decal.imaging.images import open_image
 from decal.inference.networks.rcnn import RcnnNetwork
 from decal.inference.search import Search
+from synth import load_recipe
+from synth.assets.keeping import restore_artwork
 
 STORED = REPOSITORY / "tests/stored/format-1/trained"
 EXPECTED = read_json(STORED / "detections.json")
@@ -49,3 +53,17 @@ def test_an_exhaustive_search_gives_them_to_the_pixel(stored, name):
 
 def test_its_exported_file_is_run_in_stages():
     assert isinstance(Detector.load(STORED / "model.onnx", "cpu").network, RcnnNetwork)
+
+
+@pytest.mark.slow
+def test_a_model_of_format_2_gives_its_stored_detections_and_its_artwork():
+    stored = REPOSITORY / "tests/stored/format-2"
+    detector = Detector.load(shutil.copytree(stored / "model", Path("model")), "cpu")
+    found = detector.detect(open_image(STORED / "large.jpg"), detector.threshold, exhaustive=True)
+    expected = read_json(stored / "detections.json")
+    assert found.names == expected["names"] != []
+    np.testing.assert_allclose(found.extents_xyxy, expected["extents_xyxy"], atol=1)
+    np.testing.assert_allclose(found.scores, expected["scores"], atol=0.02)
+    kept = KeptArtwork.read(detector.folder)
+    assert list(restore_artwork(kept)) == detector.names
+    assert load_recipe(kept.recipe).objects.count == (5, 10)

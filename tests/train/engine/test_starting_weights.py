@@ -155,9 +155,8 @@ def test_a_weights_file_runs_no_code(name):
 @pytest.mark.slow
 def test_without_pretrained_weights_it_says_so(small_data, tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    assert_refused(
-        run("train.finetune", "--data", small_data, env=offline), "pretrained", "network"
-    )
+    options = ["--data", small_data, "--backbone", "resnet18.a1_in1k", "--iterations", 1]
+    assert_refused(run("train.finetune", *options, env=offline), "pretrained", "network")
 
 
 @pytest.mark.slow

@@ -19,9 +19,10 @@ from train.config.detectron import light_config, read_config, zoo_config
 from train.config.settings import Settings
 from train.data.splits import Splits
 from train.engine.setup.last_layer import fit_last_layer
+from train.engine.setup.rehearsal import learnt_names
 from train.modeling import weights
 
-_PACE_WHEN_CONTINUING = 0.3
+_LR_MULTIPLIER_WHEN_CONTINUING = 0.3
 _MOST_NAMES_SHOWN = 20
 _SHAPES_THE_NETWORK = re.compile(
     r"DECAL\.(BACKBONE|STRIDES)|INPUT\.FORMAT|MODEL\.(PIXEL_|ANCHOR_GENERATOR|FPN|META_).*"
@@ -46,7 +47,12 @@ class Start:
 
 
 def choose_start(settings: Settings, splits: Splits) -> Start:
-    """The starting point that `--weights`, `--zoo` and `--backbone` ask for, or the default."""
+    """The starting point that `--weights`, `--zoo` and `--backbone` ask for, or the base.
+
+    Args:
+        settings: The run's options.
+        splits: Its data, whose classes an earlier model's are checked against.
+    """
     path = None if settings.weights is None else Path(settings.weights).expanduser()
     if path is not None and _is_decal_model(path):
         return _from_earlier_model(model_folder.find_model(path), settings, splits)
@@ -113,11 +119,8 @@ def _from_earlier_model(folder: Path, settings: Settings, splits: Splits) -> Sta
     cfg = read_config(folder / model_folder.CONFIG)
     refuse_other_model(cfg, settings, folder, "--weights")
     info = model_folder.ModelInfo.read(folder)
-    if not info.any_class:
-        never_learnt = cfg.DECAL.UNSEEN_CLASSES
-        learnt = [name for index, name in enumerate(info.names) if index not in never_learnt]
-        _refuse_forgetting(folder, learnt, splits, is_chosen=bool(settings.classes))
-    cfg.DECAL.PACE = _PACE_WHEN_CONTINUING
+    _refuse_forgetting(folder, learnt_names(folder), splits, is_chosen=bool(settings.classes))
+    cfg.DECAL.PACE = _LR_MULTIPLIER_WHEN_CONTINUING
 
     def load(run_cfg: CfgNode, model: nn.Module) -> None:
         weights.load_earlier_model(model, folder, splits.names)
