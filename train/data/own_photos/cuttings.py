@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import box_size, clip_box, long_side, share_inside, sides_wh
+from decal.imaging.boxes import box_size, boxes_of, clip_box, long_side, share_inside, sides_wh
 from decal.imaging.images import resize, scaled_size_wh, window_around
-from train.data.own_photos.places import boxes_of, moved
+from train.data.own_photos.places import moved
 from train.data.own_photos.trust import Verdict
 
 _SUSPECT_MARGIN = 0.12

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from decal.data.dataset import Annotation, Sample
-from decal.imaging.boxes import box_size, centres_xy, corners_of, long_side
+from decal.imaging.boxes import box_size, boxes_of, centres_xy, corners_of, long_side
 from decal.imaging.camera import CameraParams, develop
 from decal.imaging.images import open_image, resize, scaled_size_wh, shrink_to
 from decal.imaging.layers import grown
@@ -18,7 +18,7 @@ from decal.imaging.textures import apply_gain, texture_gain
 from decal.utils.errors import DecalError
 from decal.utils.rng import Rng
 from train.data.own_photos.cuttings import Cutting, fill_boxes, paint_out
-from train.data.own_photos.places import boxes_of, moved
+from train.data.own_photos.places import moved
 
 _CELL, _CELLS_A_SIDE = 160, 2
 _SIZES = (44, 100)

@@ -1,13 +1,13 @@
 """What is known of one picture: the places where a model sees something, and the judgements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import Box
+from decal.imaging.boxes import Box, boxes_of
 from decal.inference.box_fusion import group_boxes
 
 
@@ -59,11 +59,6 @@ class Picture:
     places: list[Place] = field(default_factory=list)
     reviewed: list[Annotation] = field(default_factory=list)
     is_background_elsewhere: bool = False
-
-
-def boxes_of(things: Iterable[Annotation | Place]) -> np.ndarray:
-    """float64 (count, 4), as xyxy in pixels."""
-    return np.array([one.box_xyxy for one in things], float).reshape(-1, 4)
 
 
 def group_places(found: Sequence[Annotation], class_count: int) -> list[Place]:

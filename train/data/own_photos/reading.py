@@ -11,7 +11,7 @@ import numpy as np
 
 from decal.data.dataset import Sample
 from decal.data.pixels import sample_pixels
-from decal.imaging.boxes import box_size
+from decal.imaging.boxes import box_size, boxes_of
 from decal.imaging.images import encode_jpeg, resize, scaled_size_wh
 from decal.imaging.media import open_media
 from decal.imaging.media.frames import Frame, Media, NotMediaError
@@ -22,7 +22,7 @@ from decal.utils.console import plural, progress, warn
 from decal.utils.errors import DecalError
 from decal.utils.fingerprint import fingerprint
 from decal.utils.rng import Rng
-from train.data.own_photos.places import Picture, boxes_of, group_places, moved
+from train.data.own_photos.places import Picture, group_places, moved
 from train.data.own_photos.sources import is_judged
 from train.data.own_photos.teacher import Teacher, Tracks
 

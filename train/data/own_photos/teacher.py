@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from decal.data.class_names import match_names
-from decal.imaging.boxes import Box, box_iou, box_size, centres_xy, long_side, sides_wh
+from decal.imaging.boxes import Box, box_iou, box_size, boxes_of, centres_xy, long_side, sides_wh
 from decal.imaging.images import resize, scaled_size_wh, window_around
 from decal.inference.detections import TRACK_ID, Detections
 from decal.inference.detector import Detector
-from train.data.own_photos.places import Place, boxes_of, group_places
+from train.data.own_photos.places import Place, group_places
 
 SAME_PLACE_IOU = 0.45
 _FAINTEST = 0.03

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import Box, box_iou, share_inside
-from train.data.own_photos.places import Picture, Place, boxes_of
+from decal.imaging.boxes import Box, box_iou, boxes_of, share_inside
+from train.data.own_photos.places import Picture, Place
 from train.data.own_photos.teacher import SAME_PLACE_IOU
 
 _LOWEST_LABEL = 0.35

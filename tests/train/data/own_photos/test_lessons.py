@@ -10,13 +10,13 @@ from PIL import Image
 from reviews import OTHER_BOX, photo
 
 from decal.data.formats import load_dataset
+from decal.imaging.boxes import boxes_of
 from decal.imaging.images import open_image
 from decal.utils.errors import DecalError
 from train import predict_files
 from train.data.own_photos import reading
 from train.data.own_photos.cuttings import fill_boxes, paint_out
 from train.data.own_photos.lessons import FOUND, JUDGED, PASTED, PHOTOS, Lessons, make_lessons
-from train.data.own_photos.places import boxes_of
 from train.data.own_photos.sources import OwnPhotos
 from train.data.own_photos.teacher import Teacher
 
