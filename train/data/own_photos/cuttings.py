@@ -37,7 +37,12 @@ class Cutting:
 
 
 def cleared_picture(pixels: np.ndarray, verdict: Verdict) -> np.ndarray:
-    """A whole picture with its suspects painted out."""
+    """A whole picture with its suspects painted out.
+
+    Args:
+        pixels: The picture, RGB uint8 (height, width, 3).
+        verdict: What it may teach.
+    """
     known = np.ones(pixels.shape[:2], bool)
     fill_boxes(known, boxes_of(verdict.suspects), False, _SUSPECT_MARGIN)
     fill_boxes(known, boxes_of(verdict.negatives), True)
@@ -47,7 +52,13 @@ def cleared_picture(pixels: np.ndarray, verdict: Verdict) -> np.ndarray:
 
 
 def cut(pixels: np.ndarray, verdict: Verdict, subject: Annotation) -> Cutting:
-    """One of the verdict's objects or negatives with a thin margin. All else is painted out."""
+    """One of the verdict's objects or negatives with a thin margin. All else is painted out.
+
+    Args:
+        pixels: The picture, RGB uint8 (height, width, 3).
+        verdict: What it may teach.
+        subject: The object or negative to cut out.
+    """
     box, is_negative = np.array(subject.box_xyxy), subject.review == "rejected"
     window, corner = window_around(pixels, subject.box_xyxy, _REACH)
     if is_negative:
@@ -110,7 +121,14 @@ def _carried(
 
 
 def fill_boxes(mask: np.ndarray, boxes_xyxy: np.ndarray, value: bool, margin: float = 0) -> None:
-    """Set boxes (count, 4) in a (height, width) mask, grown by `margin` of their short sides."""
+    """Set the pixels under some boxes, in place.
+
+    Args:
+        mask: (height, width).
+        boxes_xyxy: (count, 4), in its pixels.
+        value: What to set them to.
+        margin: Grows each box by this share of its short side.
+    """
     for box in boxes_xyxy:
         reach = margin * sides_wh(box).min()
         left, top = np.floor(box[:2] - reach).clip(0).astype(int)

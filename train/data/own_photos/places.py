@@ -62,7 +62,12 @@ class Picture:
 
 
 def group_places(found: Sequence[Annotation], class_count: int) -> list[Place]:
-    """Join the detections of each thing, whatever their classes. The best place comes first."""
+    """Join the detections of each thing, whatever their classes. The best place comes first.
+
+    Args:
+        found: One picture's detections.
+        class_count: The number of classes, less the background.
+    """
     scores = np.array([1 if one.score is None else one.score for one in found])
     classes = np.array([one.class_index for one in found], int)
     leaders = group_boxes(boxes_of(found), scores, np.zeros(len(found)))

@@ -68,6 +68,7 @@ class Bar:
     most_rival: float = 0
 
     def passes(self, place: Place) -> bool:
+        """Whether `place` is steady, scores high enough, and is clearly of one class."""
         is_one_class = place.rival_score <= self.most_rival * place.score
         return place.is_steady and place.score >= self.lowest_score and is_one_class
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode
 
+from decal.imaging.boxes import sides_wh
 from decal.imaging.images import open_image
 from decal.utils.console import say
 from decal.utils.errors import DecalError
@@ -31,7 +32,7 @@ from train.evaluation.object_stats import Ranges, measure, usual_ranges
 from train.modeling.anchors import anchor_shapes, best_possible_recall, fit_anchors, set_anchors
 
 _ANCHOR_MOSAICS = 60
-_TRAIT_IMAGES = 50
+_MEASURED_IMAGES = 50
 _LEAST_MATCHING_IOU = 0.1
 """An object that no anchor overlaps by this much is never learnt."""
 
@@ -77,7 +78,7 @@ def prepare_new_run(
     state = RunState(
         names=splits.names,
         sources=sources.to_json() | {"rehearsed": splits.rehearsed and absolute(splits.rehearsed)},
-        traits=_measure_traits(splits),
+        traits=_measure_objects(splits),
         schedule=schedule,
         patience=settings.patience,
         weights=None if settings.weights is None else absolute(settings.weights),
@@ -106,7 +107,7 @@ def _choose_anchors(cfg: CfgNode, settings: Settings, keep: bool) -> None:
     boxes = np.reshape([box for mosaic in mosaics for box in mosaic.boxes_xyxy], (-1, 4))
     if not len(boxes):
         raise DecalError("The labelled objects are too few, small or thin to train on.")
-    boxes_wh = boxes[:, 2:] - boxes[:, :2]
+    boxes_wh = sides_wh(boxes)
     if settings.anchors_wh:
         set_anchors(cfg, np.array(settings.anchors_wh))
     elif not keep:
@@ -123,16 +124,16 @@ def _choose_anchors(cfg: CfgNode, settings: Settings, keep: bool) -> None:
     say(f"Anchors {' '.join(shapes)}: best possible recall {recall:.3f}.")
 
 
-def _measure_traits(splits: Splits) -> Ranges:
+def _measure_objects(splits: Splits) -> Ranges:
     """How the training objects look, from a sample of the largest set."""
     records, objects = max(splits.train.values(), key=len), []
-    for record in [record for record in records if record["annotations"]][:_TRAIT_IMAGES]:
+    for record in [record for record in records if record["annotations"]][:_MEASURED_IMAGES]:
         try:
             image = open_image(record["file_name"], enough=480)
         except DecalError:
             continue  # The loader names it.
         scale = image.shape[1] / record["width"]
         for label in record["annotations"]:
-            traits = measure(image, tuple(np.multiply(label["bbox"], scale)))
-            objects.append(traits | {"size": traits["size"] / scale})
+            stats = measure(image, tuple(np.multiply(label["bbox"], scale)))
+            objects.append(stats | {"size": stats["size"] / scale})
     return usual_ranges(objects)

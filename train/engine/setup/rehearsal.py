@@ -23,6 +23,7 @@ from decal.inference import model_folder
 from decal.utils.console import plural, say
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, write_file
+from decal.utils.stages import child_search_path
 from train.config.detectron import read_config
 from train.config.settings import DEFAULT_DATA, Settings
 
@@ -100,10 +101,8 @@ def _generate(kept: KeptArtwork, folder: Path, count: int, settings: Settings) -
     }
     line = [sys.executable, "-Pm", "decal", "generate"]
     line += [f"--{name}={value}" for name, value in options.items() if value is not None]
-    search_path = os.pathsep.join([str(Path(__file__).parents[3]), *sys.path[1:]])
-    done = subprocess.run(
-        line, capture_output=True, errors="replace", env=os.environ | {"PYTHONPATH": search_path}
-    )
+    environment = os.environ | {"PYTHONPATH": child_search_path()}
+    done = subprocess.run(line, capture_output=True, errors="replace", env=environment)
     if done.returncode:
         reason = "".join(done.stderr.splitlines()[-1:]).removeprefix("error: ")
         raise DecalError(f"Cannot make composites of the artwork in '{settings.weights}'. {reason}")
