@@ -22,6 +22,14 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
+def ordinary_priority():
+    """As root, the SVT-AV1 encoder makes its caller real-time, which starves the other worker."""
+    yield
+    if hasattr(os, "sched_setscheduler"):
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+@pytest.fixture(autouse=True)
 def empty_working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 

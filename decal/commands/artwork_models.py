@@ -16,14 +16,13 @@ from decal.inference.model_folder import RUNS, ModelInfo, find_model
 from decal.results.prediction import Predictions, predict_files
 from decal.utils.errors import DecalError, check_number
 from decal.utils.files import PathLike, as_paths, existing
-from decal.utils.outputs import run_folder
 from decal.utils.outputs.overlap import refuse_overlap
 from decal.utils.requirements import require_detectron2
 from decal.utils.stages import own_stages
 
 with own_stages():
     from synth.assets.keeping import keep_artwork, restore_artwork
-    from synth.pipeline.fitting import find_earlier_model, fit_model, origin_of
+    from synth.pipeline.fitting import find_earlier_model, fit_model, model_output, origin_of
     from synth.pipeline.generation import write_dataset
     from synth.pipeline.job import Job, make_job
     from synth.pipeline.options import Paths
@@ -113,7 +112,7 @@ def add_artwork(
         )
     if out is not None:
         refuse_overlap(Path(out).expanduser(), [old, *as_paths(artwork)], either_way=True)
-        with run_folder(out, "finetune"):  # Refuse a folder that is taken before the work is done.
+        with model_output(out):  # Refuse a folder that is taken before the work is done.
             pass
     if not minutes:
         return Detector.load(fit_model(job, old, out))

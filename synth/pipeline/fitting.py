@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -69,12 +70,18 @@ def fit_model(job: Job, start: Path, out: PathLike | None = None) -> Path:
     info = ModelInfo(names=names, threshold=0, size_band=size_band)
     held_out = _scenes(replace(job, seed=job.seed + 1), _CALIBRATION_SCENES)
     info.threshold = calibrate_threshold(Detector(network, info, start), held_out)
-    with run_folder(out or next_folder(model_folder.RUNS), "finetune", [start]) as folder:
+    with model_output(out or next_folder(model_folder.RUNS)) as folder:
         replace_classifier(start, folder, network.classifier)
         write_file(folder / IN_MODEL, keep_artwork(job.classes, job.recipe).model_dump_json())
         info.write(folder)  # Last, as the folder is a model from here on.
     say(f"Fitted {plural(len(names), 'class')}. The model is in '{folder}'.")
     return folder
+
+
+def model_output(out: PathLike) -> AbstractContextManager[Path]:
+    """Hold a new folder for a fitted model, or one in which writing such a model was cut short."""
+    before_info = (model_folder.CONFIG, model_folder.WEIGHTS, model_folder.GRAPHS, IN_MODEL)
+    return run_folder(out, "finetune", preliminary=before_info)
 
 
 def _close_up(job: Job) -> Job:

@@ -1,7 +1,9 @@
 """Mosaics from the registered data sets, in batches for training."""
 
+import os
 import shutil
 import signal
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -18,6 +20,7 @@ from train.data.crop_sampler import View, stream_views
 from train.data.mosaic import Mosaic, make_mosaic
 
 _SHARED_MEMORY = "/dev/shm"
+_LONGEST_SOCKET_FOLDER = 70
 _BATCHES_AHEAD = 8
 """Each worker prepares two batches ahead where that stays within this number, and otherwise one."""
 
@@ -78,8 +81,12 @@ def _free_shared_memory() -> int:
         return 0
 
 
-def _ignore_stop_signals(_: int) -> None:
-    """Schedulers signal the whole process group. The trainer still needs batches until it saves."""
+def _prepare_worker(_: int) -> None:
+    # Batches are handed over by a socket in the temporary folder. If its path is too long for a
+    # socket, they are dropped in silence, and the trainer waits for ever.
+    if len(os.fsencode(tempfile.gettempdir())) > _LONGEST_SOCKET_FOLDER:
+        tempfile.tempdir = _SHARED_MEMORY
+    # Schedulers signal the whole process group. The trainer still needs batches until it saves.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
 
@@ -102,7 +109,7 @@ def open_batches(cfg: CfgNode, batch_size: int, *key: object) -> Iterator[Iterat
         prefetch_factor=_batches_per_worker(workers) if workers else None,
         pin_memory=device.type == "cuda",
         multiprocessing_context="fork" if workers else None,  # They inherit the catalogue.
-        worker_init_fn=_ignore_stop_signals,
+        worker_init_fn=_prepare_worker,
     )
     batches: Any = iter(loader)
     try:

@@ -14,7 +14,7 @@ from support import REPOSITORY, WITHOUT_TORCH, assert_refused, run
 
 from decal.commands.main import COMMANDS
 
-MODULES = [module for module, _ in COMMANDS.values()]
+MODULES = [module for module, _ in COMMANDS.values() if not module.startswith("decal.")]
 
 
 def python(code):
@@ -25,6 +25,13 @@ def python(code):
 def test_help_loads_nothing_heavy(module):
     result = run(module, "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert f"python -m {module}" in result.stdout
+    assert "numpy" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["find", "add", "pretrain"])
+def test_a_subcommands_help_loads_nothing_heavy(name):
+    result = run("decal", name, "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert f"usage: decal {name}" in result.stdout
     assert "numpy" not in result.stderr
 
 

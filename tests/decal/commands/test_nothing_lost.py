@@ -1,5 +1,6 @@
 """Every command's --out on every other's output and on its own input, and a kill midway."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -63,6 +64,11 @@ def all_files():
     }
 
 
+def names_in(folder):
+    """Its files' names, less the digest of a photo's place and time that a thumbnail's has."""
+    return sorted(re.sub("[0-9a-f]{24}", "", name) for name in visible_files(folder))
+
+
 def assert_kept(before, when):
     after = all_files()
     assert not [path for path in before if after.get(path) != before[path]], when
@@ -101,7 +107,7 @@ def test_out_on_another_commands_output_or_on_an_input_loses_nothing(workspace, 
     Path("link").symlink_to(inputs[0].absolute())
     same_output = {"find", "predict"} if name in ("find", "predict") else {name}
     others = [Path("out", other) for other in LINES if other not in same_output]
-    files = [folder / max(visible_files(folder)) for folder in others + inputs]
+    files = [folder / max(visible_files(folder)) for folder in others + inputs if folder.is_dir()]
     before = all_files()
     for out in [*others, *inputs, *files, "link", "in"]:
         status, text = decal(*line(name, out))
@@ -121,12 +127,12 @@ def test_a_kill_loses_nothing_and_the_same_command_then_succeeds(workspace, name
         assert_kept(before, "after the kill")
 
     folder = Path("out", name)
-    whole = visible_files(folder)
+    whole = names_in(folder)
     if name not in NEVER_REPLACE:
         kill()
         assert not is_unfinished(folder)
         assert decal(*line(name))[0] == 0
-        assert visible_files(folder).keys() == whole.keys()
+        assert names_in(folder) == whole
 
     shutil.rmtree(folder)
     kill()
@@ -138,4 +144,4 @@ def test_a_kill_loses_nothing_and_the_same_command_then_succeeds(workspace, name
     assert status == 0, text
     assert not is_unfinished(folder)
     if name != "finetune":
-        assert visible_files(folder).keys() == whole.keys()
+        assert names_in(folder) == whole

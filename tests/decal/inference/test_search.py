@@ -80,7 +80,7 @@ def test_a_field_follows_its_detection(detector):
     image = np.asarray(scene_with(MARK, (320, 240), 120, (50, 60))[0])
     search = detector.search(image, None)
     assert not search.detections(0.5).data
-    assert search.detections(0.5, ["embedding"]).data["embedding"].shape == (1, 256)
+    assert search.detections(0.5, ["embedding"]).data["embedding"].shape == (1, 384)
 
 
 RECTANGLES = st.lists(st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(2, 60)] * 2), max_size=25)

@@ -129,6 +129,7 @@ def test_a_background_that_links_to_a_composite_is_not_replaced(inputs):
 
 
 def as_the_first_release_left_it(root, count):
+    Path(root, ".artwork.json").unlink()
     Path(root, ".decal/state.json").write_text(json.dumps(["fingerprint", count]))
     names = ("recipe.toml", "preview.jpg", "annotations.json")
     lines = [[name, hashlib.sha256(Path(root, name).read_bytes()).hexdigest()] for name in names]

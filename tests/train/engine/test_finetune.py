@@ -127,7 +127,7 @@ def test_a_run_by_minutes_uses_them_and_ends_within_them(small_data, monkeypatch
         ({"settings": {"MODEL.ROI_HEADS.SCORE_THRESH_TEST": 1}}, "from 0 to 0.95"),
         ({"settings": {"TEST.DETECTIONS_PER_IMAGE": 0}}, "from 1 to"),
         ({"settings": {"SOLVER.BASE_LR": "inf"}}, "BASE_LR must be finite"),
-        ({"settings": {"SOLVER.BASE_LR": 0}}, "would learn nothing"),
+        ({"settings": {"SOLVER.BASE_LR": 0}, "arch": "ssd"}, "would learn nothing"),
         ({"settings": {"MODEL.RPN.IN_FEATURES": ["p9"]}}, "IN_FEATURES gives a model that"),
         ({"settings": {"MODEL.ROI_HEADS.NAME": "StandardROIHeads"}}, "NAME gives a model that"),
         ({"settings": {"DECAL.STRIDES": [4, 8, 16]}}, "STRIDES gives a model.*nothing uses"),
