@@ -1,26 +1,33 @@
 """A model from artwork with no training steps: its classes are fitted on a trained network."""
 
 import hashlib
+import pickle
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from decal.data.kept_artwork import IN_MODEL
 from decal.inference import model_folder
 from decal.inference.detector import Detector
 from decal.inference.fitting import BASE
 from decal.inference.fitting.calibration import calibrate_threshold
-from decal.inference.fitting.classifier import Scene, fit_classifier
+from decal.inference.fitting.classifier import Examples, Scene, examples_in, fit_classifier
 from decal.inference.model_folder import ModelInfo
-from decal.inference.networks.graphs import read_graphs, replace_classifier
+from decal.inference.networks.graphs import Graphs, read_graphs, replace_classifier
 from decal.inference.networks.rcnn import RcnnNetwork
+from decal.inference.networks.session import Sessions
 from decal.utils.console import plural, progress, say
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, next_folder, write_file
 from decal.utils.outputs import run_folder
+from decal.utils.parallel import local_workers, usable_cores
 from synth.assets.keeping import keep_artwork
 from synth.pipeline.job import Job
+from synth.pipeline.store import batches
+from synth.planning.planner import Planner
 from synth.rendering.compositing import render
 
 _SIDE = 256
@@ -30,6 +37,7 @@ _SIZES = (0.12, 0.5)
 _SCENES_PER_ROOT_OF_CLASSES, _FEWEST_SCENES = 300, 400
 """Accuracy grows with the scenes, and so does the wait. Many classes share their negatives."""
 _CALIBRATION_SCENES = 32
+_MOST_WORKERS = 8
 
 
 def origin_of(job: Job, minutes: float = 0) -> str:
@@ -62,13 +70,11 @@ def fit_model(job: Job, start: Path, out: PathLike | None = None) -> Path:
     if graphs is None or graphs.classifier is None:
         raise DecalError(f"Classes can't be fitted on '{start}' without training. Give --minutes.")
     network = RcnnNetwork(graphs)
-    count = max(_FEWEST_SCENES, round(_SCENES_PER_ROOT_OF_CLASSES * len(names) ** 0.5))
-    scenes = progress(_scenes(_close_up(job), count), total=count, unit="scene")
-    network.classifier = fit_classifier(network, scenes, len(names))
+    network.classifier = fit_classifier(_examples(_close_up(job), graphs), len(names))
 
     size_band = ModelInfo.read(start).size_band
     info = ModelInfo(names=names, threshold=0, size_band=size_band)
-    held_out = _scenes(replace(job, seed=job.seed + 1), _CALIBRATION_SCENES)
+    held_out = _scenes(replace(job, seed=job.seed + 1).planner(), range(_CALIBRATION_SCENES))
     info.threshold = calibrate_threshold(Detector(network, info, start), held_out)
     with model_output(out or next_folder(model_folder.RUNS)) as folder:
         replace_classifier(start, folder, network.classifier)
@@ -95,8 +101,36 @@ def _close_up(job: Job) -> Job:
     return replace(job, recipe=recipe, size_wh=(_SIDE, _SIDE))
 
 
-def _scenes(job: Job, count: int) -> Iterator[Scene]:
-    planner = job.planner()
-    for index in range(count):
-        frame = render(planner.plan(index), job.recipe.objects)
+def _examples(job: Job, graphs: Graphs) -> Iterator[Examples]:
+    """Render and embed the job's scenes. Rendering holds the GIL, so each core gets a process."""
+    count = max(_FEWEST_SCENES, round(_SCENES_PER_ROOT_OF_CLASSES * len(job.classes) ** 0.5))
+    parts = batches(count)
+    workers = min(usable_cores(), _MOST_WORKERS)
+    with local_workers(workers, __name__) as mapper, TemporaryDirectory() as scratch:
+        pickled = Path(scratch, "job.pickle")
+        pickled.write_bytes(pickle.dumps((job, graphs)))
+        results = mapper(_embed, ((pickled, part) for part in parts))
+        with closing(results), progress(total=count, unit="scene") as bar:
+            for examples in results:
+                bar.update(len(examples))
+                yield from examples
+    _unpickled.cache_clear()
+
+
+@lru_cache(1)
+def _unpickled(path: Path) -> tuple[Planner, RcnnNetwork]:
+    job, graphs = pickle.loads(path.read_bytes())
+    return job.planner(), RcnnNetwork(graphs, Sessions(graphs.parts, threads=1))
+
+
+def _embed(pickled: Path, indices: range) -> list[Examples]:
+    """Run in a worker."""
+    planner, network = _unpickled(pickled)
+    scenes = list(_scenes(planner, indices))
+    return [examples_in(network, scene, len(planner.names)) for scene in scenes]
+
+
+def _scenes(planner: Planner, indices: range) -> Iterator[Scene]:
+    for index in indices:
+        frame = render(planner.plan(index), planner.recipe.objects)
         yield frame.image, frame.annotations

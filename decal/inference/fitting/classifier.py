@@ -9,10 +9,11 @@ from decal.data.dataset import Annotation
 from decal.imaging.boxes import box_iou, boxes_of
 from decal.inference.networks.graphs import Classifier
 from decal.inference.networks.rcnn import MIN_OBJECTNESS, RcnnNetwork
-from decal.utils.parallel import map_in_threads, usable_cores
 
 Scene = tuple[np.ndarray, Sequence[Annotation]]
 """RGB uint8 pixels of (height, width, 3), and the labels of every object in them."""
+Examples = tuple[np.ndarray, np.ndarray]
+"""Embeddings of (count, width), and the class of each."""
 
 _POSITIVE_IOU = 0.5
 _NEGATIVE_IOU = 0.35
@@ -27,25 +28,27 @@ _MOST_EXAMPLES = 200_000
 _CHUNK = 8192
 
 
-def fit_classifier(network: RcnnNetwork, scenes: Iterable[Scene], class_count: int) -> Classifier:
-    """A last layer that tells the scenes' classes from each other and from all else in them.
+def fit_classifier(examples: Iterable[Examples], class_count: int) -> Classifier:
+    """A last layer that tells the classes from each other and from all else in their scenes.
 
     Args:
-        network: Gives the proposals and their embeddings. Its own last layer plays no part.
-        scenes: Images whose objects have the sizes that the network was trained on.
-        class_count: The number of classes. One that no scene shows is never predicted.
+        examples: From `examples_in`, for each scene.
+        class_count: The number of classes. One that has no example is never predicted.
     """
-    calls = ((network, *scene, class_count) for scene in scenes)
-    examples = map_in_threads(_examples, calls, min(2, usable_cores()))
     embeddings, classes = map(np.concatenate, zip(*examples, strict=True))
     step = 1 + len(classes) // _MOST_EXAMPLES
     return logistic_regression(embeddings[::step], classes[::step], class_count)
 
 
-def _examples(
-    network: RcnnNetwork, image: np.ndarray, labels: Sequence[Annotation], background: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The embeddings and classes of a scene's objects, and of its likeliest other proposals."""
+def examples_in(network: RcnnNetwork, scene: Scene, class_count: int) -> Examples:
+    """The embeddings and classes of a scene's objects, and of its likeliest other proposals.
+
+    Args:
+        network: Gives the proposals and their embeddings. Its own last layer plays no part.
+        scene: An image whose objects have the sizes that the network was trained on.
+        class_count: The number of classes, which also stands for the background.
+    """
+    image, labels = scene
     tile = network.features(image)
     truth = boxes_of(labels)
     boxes = np.vstack([truth, tile.proposals(MIN_OBJECTNESS).boxes_xyxy])
@@ -54,7 +57,7 @@ def _examples(
     positive = np.flatnonzero(best >= _POSITIVE_IOU)
     negative = np.flatnonzero(best < _NEGATIVE_IOU)[: _NEGATIVES_PER_OBJECT * max(4, len(labels))]
     classes = [labels[iou[row].argmax()].class_index for row in positive]
-    classes += [background] * len(negative)
+    classes += [class_count] * len(negative)
     return tile.embed(boxes[[*positive, *negative]]).embeddings, np.array(classes, int)
 
 

@@ -28,10 +28,16 @@ class Sessions:
     Args:
         graphs: Serialised ONNX models by name.
         device: `cpu`, `cuda` or `cuda:N`.
+        threads: For each call. By default, the cores that the other lanes leave.
     """
 
-    def __init__(self, graphs: dict[str, bytes], device: str = "cpu") -> None:
-        self._sessions = {name: _open_session(graph, device) for name, graph in graphs.items()}
+    def __init__(
+        self, graphs: dict[str, bytes], device: str = "cpu", threads: int | None = None
+    ) -> None:
+        threads = threads or usable_cores() - session_lanes() + 1
+        self._sessions = {
+            name: _open_session(graph, device, threads) for name, graph in graphs.items()
+        }
 
     def run(self, stage: str, tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Run the graph `stage` on those of `tensors` that it takes. Return its outputs by name."""
@@ -41,11 +47,11 @@ class Sessions:
         return dict(zip(names, session.run(names, inputs), strict=True))
 
 
-def _open_session(graph: bytes, device: str) -> Any:
+def _open_session(graph: bytes, device: str, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores() - session_lanes() + 1
+    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # Every scale has another size.
     if device == "cpu":

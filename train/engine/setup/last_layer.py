@@ -8,9 +8,10 @@ from detectron2.config import CfgNode
 from torch import nn
 
 from decal.data.dataset import Annotation
-from decal.inference.fitting.classifier import fit_classifier
+from decal.inference.fitting.classifier import examples_in, fit_classifier
 from decal.inference.networks.graphs import CLASSIFIER, read_graphs
 from decal.inference.networks.rcnn import RcnnNetwork
+from decal.utils.parallel import map_in_threads
 from train.data.loader import stream_mosaics
 
 _FEWEST_MOSAICS, _MOSAICS_PER_CLASS = 80, 2
@@ -43,7 +44,9 @@ def fit_last_layer(cfg: CfgNode, model: nn.Module, origin: Path, rows: list[int]
         )
         for one in islice(stream_mosaics(cfg, cfg.DATASETS.TRAIN, "fitting"), count)
     )
-    fitted = fit_classifier(RcnnNetwork(graphs), scenes, classes)
+    network = RcnnNetwork(graphs)
+    calls = ((network, scene, classes) for scene in scenes)
+    fitted = fit_classifier(map_in_threads(examples_in, calls, network.prepare()), classes)
     with torch.no_grad():
         for own, array in ((layer.weight, fitted.weight), (layer.bias, fitted.bias)):
             # A softmax reads only differences: each row keeps its offset from the background's.
