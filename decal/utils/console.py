@@ -63,7 +63,8 @@ def progress(iterable: Iterable[Any] | None = None, **options: Any) -> tqdm:
         iterable: What to count. Without it, call the bar's `update`.
         options: Passed on to tqdm, such as `total` and `unit`.
     """
-    if sys.stderr.isatty() or "ipykernel" in sys.modules:
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if sys.stderr.isatty() or in_notebook:
         return tqdm(iterable, mininterval=0.2, **options)
     log: Any = _LogLines()
     return tqdm(iterable, file=log, delay=10, mininterval=10, **options)
