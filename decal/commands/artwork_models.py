@@ -8,14 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from decal.data.class_names import merge_names
+from decal.data.class_names import merge_names, select_names
 from decal.data.kept_artwork import KeptArtwork
 from decal.inference.detector import Detector
 from decal.inference.fitting import BASE
-from decal.inference.model_folder import RUNS, ModelInfo, find_model
+from decal.inference.model_folder import CHECKPOINT, RUNS, ModelInfo, find_model
+from decal.inference.tracking import Tracking
 from decal.results.prediction import Predictions, predict_files
 from decal.utils.errors import DecalError, check_number
-from decal.utils.files import PathLike, as_paths, existing
+from decal.utils.files import PathLike, as_paths, existing, next_folder
 from decal.utils.outputs.overlap import refuse_overlap
 from decal.utils.requirements import require_detectron2
 from decal.utils.stages import own_stages
@@ -38,7 +39,10 @@ def model_from_artwork(artwork: Paths, recipe: RecipeLike, minutes: float) -> Pa
     The arguments are those of `Detector.from_artwork`.
     """
     started = _check_minutes(minutes)
-    job = make_job(artwork, recipe=recipe)
+    return _model_of(make_job(artwork, recipe=recipe), minutes, started)
+
+
+def _model_of(job: Job, minutes: float, started: float) -> Path:
     origin = origin_of(job, minutes)
     if earlier := find_earlier_model(origin):
         return earlier
@@ -69,12 +73,18 @@ def find_artwork(
     Example:
         `find_artwork("acme.svg", "photos", "results")`
     """
+    # What the search would refuse is refused before a model is made.
+    started = _check_minutes(minutes)
     sources = [existing(path, "Input") for path in as_paths(inputs)]
     if options.get("threshold") is not None:
         check_number("--threshold", options["threshold"], 0, 1)
+    if "fps" in options:
+        Tracking(options["fps"])
     if out is not None:
         refuse_overlap(Path(out).expanduser(), [*as_paths(artwork), *sources])
-    return predict_files(inputs, model_from_artwork(artwork, recipe, minutes), out, **options)
+    job = make_job(artwork, recipe=recipe)
+    select_names(list(job.classes), options.get("classes"))
+    return predict_files(inputs, _model_of(job, minutes, started), out, **options)
 
 
 def add_artwork(
@@ -127,17 +137,28 @@ def _check_minutes(minutes: float) -> float:
     return time.monotonic()
 
 
-def _train(job: Job, minutes: float, started: float, **options: Any) -> Path:
+def _train(
+    job: Job,
+    minutes: float,
+    started: float,
+    weights: Path | None = None,
+    out: PathLike | None = None,
+) -> Path:
     """Generate composites, and train on them for what is left of the minutes."""
     limit = min(round(_IMAGES_PER_MINUTE * minutes), _MOST_IMAGES)
     limit = max(limit, _IMAGES_PER_CLASS * len(job.classes), 100)
     RUNS.mkdir(exist_ok=True)
     data = Path(tempfile.mkdtemp(prefix=".composites-", dir=RUNS))
-    with own_stages():
-        from train.engine.training import finetune_detector
+    try:
+        with own_stages():
+            from train.engine.training import finetune_detector
 
-        write_dataset(job, data, limit)
-        left = max(minutes - (time.monotonic() - started) / 60, _LEAST_TRAINING_MINUTES)
-        folder = finetune_detector(data, minutes=left, **options).folder
-    shutil.rmtree(data)  # Only now, as --resume needs them if training was stopped.
-    return folder
+            write_dataset(job, data, limit)
+            out = out or next_folder(RUNS)
+            left = max(minutes - (time.monotonic() - started) / 60, _LEAST_TRAINING_MINUTES)
+            return finetune_detector(data, out=out, minutes=left, weights=weights).folder
+    finally:
+        if not (
+            out and Path(out, CHECKPOINT).expanduser().exists()
+        ):  # --resume needs the composites.
+            shutil.rmtree(data)

@@ -1,11 +1,9 @@
 """A model from artwork with no training steps: its classes are fitted on a trained network."""
 
 import hashlib
-import pickle
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +21,7 @@ from decal.utils.console import plural, progress, say
 from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, next_folder, write_file
 from decal.utils.outputs import run_folder
-from decal.utils.parallel import local_workers, usable_cores
+from decal.utils.parallel import local_workers, shared, usable_cores
 from synth.assets.keeping import keep_artwork
 from synth.pipeline.job import Job
 from synth.pipeline.store import batches
@@ -49,12 +47,10 @@ def origin_of(job: Job, minutes: float = 0) -> str:
 def find_earlier_model(origin: str) -> Path | None:
     """The newest model in `runs/` that has this `origin`, which is named, or None."""
     for folder in sorted(model_folder.RUNS.glob("*"), reverse=True):
-        if (
-            model_folder.is_model(folder)
-            and origin.encode() in (folder / model_folder.INFO).read_bytes()
-        ):
-            say(f"Using the model in '{folder}', which was made from this artwork.")
-            return folder
+        with suppress(DecalError):  # A damaged model is of no use.
+            if model_folder.is_model(folder) and ModelInfo.read(folder).origin == origin:
+                say(f"Using the model in '{folder}', which was made from this artwork.")
+                return folder
     return None
 
 
@@ -106,26 +102,25 @@ def _examples(job: Job, graphs: Graphs) -> Iterator[Examples]:
     count = max(_FEWEST_SCENES, round(_SCENES_PER_ROOT_OF_CLASSES * len(job.classes) ** 0.5))
     parts = batches(count)
     workers = min(usable_cores(), _MOST_WORKERS)
-    with local_workers(workers, __name__) as mapper, TemporaryDirectory() as scratch:
-        pickled = Path(scratch, "job.pickle")
-        pickled.write_bytes(pickle.dumps((job, graphs)))
-        results = mapper(_embed, ((pickled, part) for part in parts))
+    with (
+        local_workers(workers, __name__) as mapper,
+        TemporaryDirectory() as scratch,
+        shared(Path(scratch, "job.pickle"), _tools, job, graphs) as get_tools,
+    ):
+        results = mapper(_embed, ((get_tools, part) for part in parts))
         with closing(results), progress(total=count, unit="scene") as bar:
             for examples in results:
                 bar.update(len(examples))
                 yield from examples
-    _unpickled.cache_clear()
 
 
-@lru_cache(1)
-def _unpickled(path: Path) -> tuple[Planner, RcnnNetwork]:
-    job, graphs = pickle.loads(path.read_bytes())
+def _tools(job: Job, graphs: Graphs) -> tuple[Planner, RcnnNetwork]:
     return job.planner(), RcnnNetwork(graphs, Sessions(graphs.parts, threads=1))
 
 
-def _embed(pickled: Path, indices: range) -> list[Examples]:
+def _embed(get_tools: Callable[[], tuple[Planner, RcnnNetwork]], indices: range) -> list[Examples]:
     """Run in a worker."""
-    planner, network = _unpickled(pickled)
+    planner, network = get_tools()
     scenes = list(_scenes(planner, indices))
     return [examples_in(network, scene, len(planner.names)) for scene in scenes]
 

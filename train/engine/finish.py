@@ -40,11 +40,13 @@ def finish_run(folder: Path, state: RunState, splits: Splits) -> None:
     """
     store_graphs(folder)
     _keep_artwork(folder, state)
-    _calibrate(folder, splits)
-    _apply_judgements(folder, splits)
+    detector = Detector.load(folder, "cpu")
+    _calibrate(detector, splits)
+    _apply_judgements(detector, splits)
+    detector.info.write(folder)
     (folder / model_folder.CHECKPOINT).unlink()
 
-    schedule, kept = state.schedule, model_folder.ModelInfo.read(folder).steps
+    schedule, kept = state.schedule, detector.info.steps
     best = "" if kept == schedule.step else f", from step {kept}, which validated best,"
     say(
         f"{plural(schedule.step, 'step')} in {schedule.spent / 60:.1f} minutes. "
@@ -61,25 +63,21 @@ def _keep_artwork(folder: Path, state: RunState) -> None:
         write_file(folder / IN_MODEL, kept.model_dump_json())
 
 
-def _calibrate(folder: Path, splits: Splits) -> None:
-    """Store the threshold that the validation images call for, if there are any."""
+def _calibrate(detector: Detector, splits: Splits) -> None:
+    """Take the threshold that the validation images call for, if there are any."""
     if records := [record for part in splits.val.values() for record in part]:
-        detector = Detector.load(folder, "cpu")
         sample = Rng("calibration").sample(records, min(len(records), _CALIBRATION_IMAGES))
         detector.info.threshold = calibrate_threshold(detector, _scenes(sample))
-        detector.info.write(folder)
 
 
-def _apply_judgements(folder: Path, splits: Splits) -> None:
-    """Move the stored threshold to where the run's reviews put it, if they judge enough."""
+def _apply_judgements(detector: Detector, splits: Splits) -> None:
+    """Move the threshold to where the run's reviews put it, if they judge enough."""
     if splits.own.reviews and splits.lessons is not None:
-        detector = Detector.load(folder, "cpu")
         finished = Teacher(detector, splits.names)
         threshold = judged_threshold(finished, splits.own.reviews, splits.lessons.subjects)
         if threshold is not None:
             say(f"The judgements set the threshold to {threshold:.2f}.")
             detector.info.threshold = threshold
-            detector.info.write(folder)
 
 
 def _scenes(records: list[Record]) -> Iterator[Scene]:

@@ -108,6 +108,8 @@ def test_add_names_the_artwork_that_a_model_did_not_keep():
         (["nothing.svg", "wedge.png"], "'nothing.svg' does not exist"),
         (["wedge.png", "wedge.png", "--threshold", "7"], "from 0 to 1"),
         (["wedge.png", "wedge.png", "--minutes", "-1"], "--minutes"),
+        (["wedge.png", "wedge.png", "--fps", "0"], "--fps"),
+        (["wedge.png", "wedge.png", "--classes", "wodge"], "wodge"),
         (["wedge.png", "wedge.png", "--out", "."], "overlaps"),
     ],
 )
@@ -117,3 +119,15 @@ def test_bad_input_is_refused_before_any_fitting(arguments, words):
     assert status == 1
     assert words in text
     assert not Path("runs").exists()
+
+
+def test_composites_are_removed_when_a_run_leaves_nothing_to_resume(monkeypatch):
+    def stop(job, folder, limit):
+        (folder / "half.jpg").touch()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("decal.commands.artwork_models.write_dataset", stop)
+    WEDGE.save("wedge.png")
+    with pytest.raises(KeyboardInterrupt):
+        Detector.from_artwork("wedge.png", minutes=1)
+    assert not list(Path("runs").iterdir())
