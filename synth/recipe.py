@@ -77,6 +77,8 @@ class Geometry(Section):
     cylinder: Fraction = 0.2
     folds: Fraction = 0.25
     tilt: Fraction = 0.12
+    glancing: Fraction = 0.08
+    reversible: Fraction = 0.6
 
 
 class Redraw(Section):
@@ -118,10 +120,12 @@ class Surface(Section):
     edges: Fraction = 0.4
     grille: Fraction = 0.04
     gloss: Fraction = 0.08
+    border: Fraction = 0.12
+    extrusion: Fraction = 0.06
 
 
 class Decoys(Section):
-    count: Span[Count] = (4, 8)
+    count: Span[Count] = (3, 7)
     scrambled: Fraction = 0.15
     rivals: Fraction = 0.3
 
@@ -175,10 +179,10 @@ class Recipe(Section):
 
 _ADDED_IN_FORMAT_2 = {
     "objects": ["neighbours", "lookalikes", "covered", "distant"],
-    "geometry": ["tilt"],
+    "geometry": ["tilt", "glancing", "reversible"],
     "redraw": list(Redraw.model_fields),
     "materials": list(Materials.model_fields),
-    "surface": ["grille", "gloss"],
+    "surface": ["grille", "gloss", "border", "extrusion"],
     "decoys": ["rivals"],
     "camera": ["monochrome"],
 }

@@ -49,6 +49,8 @@ class Sample:
     """In seconds, where `path` is a video."""
     fingerprint: str | None = None
     """In a search's results, what `fingerprint` gave for the file when it was searched."""
+    decoys_xyxy: list[Box] = field(default_factory=list)
+    """Things that resemble the classes and are none of them. Training looks at them closely."""
 
 
 class Dataset:

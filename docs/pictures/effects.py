@@ -34,6 +34,8 @@ _STRONG: Settings = {
         "cylinder": 1,
         "folds": 1,
         "tilt": 1,
+        "glancing": 1,
+        "reversible": 1,
     },
     **{section: _all_on(section) for section in ("redraw", "colour", "materials", "surface")},
     "decoys": {"count": 3, "scrambled": 1, "rivals": 1},
@@ -68,6 +70,14 @@ def _dial(dots: int) -> Artwork:
     return Artwork(np.asarray(image))
 
 
+def _domino() -> Artwork:
+    """A plate that looks the same upside down."""
+    image = Image.new("RGBA", (200, 400), "ivory")
+    for y in (100, 300):
+        ImageDraw.Draw(image).circle((100, y), 50, fill="navy")
+    return Artwork(np.asarray(image))
+
+
 def picture(section: str, key: str, value: Any, seed: int) -> np.ndarray:
     """One labelled RGB tile, which shows `section.key` set to `value`."""
     recipe: Settings = {
@@ -81,6 +91,8 @@ def picture(section: str, key: str, value: Any, seed: int) -> np.ndarray:
     classes = {"sprig": [Artwork(np.asarray(Image.open(bundled_templates() / "sprig.png")))]}
     if key in _LINE_ART:
         classes = {"one": [_dial(1)], "two": [_dial(2)]}
+    if key == "reversible":
+        classes = {"domino": [_domino()]}
     job = Job(classes, [], [], load_recipe({"base": "plain", **recipe}), (200, 150), seed)
     pixels = render(job.planner().plan(0), job.recipe.objects).image
     image = Image.fromarray(np.pad(pixels, ((18, 0), (0, 0), (0, 0)), constant_values=255))

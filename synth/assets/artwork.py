@@ -91,6 +91,14 @@ class Artwork:
         return bool((areas > 0.03 * areas.sum()).sum() >= 3)
 
     @cached_property
+    def is_reversible(self) -> bool:
+        """Whether it is a plate that looks the same upside down, as a playing card does."""
+        if not self.is_plate:
+            return False
+        coarse = cv2.resize(self.pixels, (12, 12), interpolation=cv2.INTER_AREA)[1:-1, 1:-1, :3]
+        return cv2.matchTemplate(coarse, cv2.flip(coarse, -1), cv2.TM_CCOEFF_NORMED).item() > 0.8
+
+    @cached_property
     def anatomy(self) -> Anatomy:
         """The width of its strokes, and its inner parts."""
         pixels = self.sampled_for(*(128 * side for side in self.extent_wh))

@@ -12,6 +12,8 @@ from synth.assets.artwork import Artwork
 _SIDE = 32
 _SAME = 0.93
 """Edges that correlate this well show the same shape."""
+_SAME_MIDDLE = 0.75
+"""Their middles must agree too: any two crowded plates are edges all over, and so correlate."""
 _ALIKE = 0.67
 """Blurred edges that correlate this well are easily taken for each other."""
 _MOST_LOOKALIKES = 3
@@ -41,6 +43,13 @@ def _unit_rows(images: np.ndarray) -> np.ndarray:
     rows = images.reshape(len(images), -1)
     rows = rows - rows.mean(1, keepdims=True)
     return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-6)
+
+
+def _middles(edges: np.ndarray) -> np.ndarray:
+    """As `_unit_rows`, without the edge maps' margins. Two that are empty there agree."""
+    rows = edges[:, 6:-6, 6:-6].reshape(len(edges), -1)
+    rows = rows - rows.mean(1, keepdims=True) + 2
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 class Lookalikes:
@@ -75,6 +84,7 @@ class Lookalikes:
     def _confused(self, edges: np.ndarray, aspects: np.ndarray) -> set[int]:
         """The classes whose changed `edges` and log `aspects` match another class's own."""
         alike = _unit_rows(edges) @ self._sharp.T > _SAME
+        alike &= _middles(edges) @ _middles(self._edges).T > _SAME_MIDDLE
         alike &= np.abs(aspects[:, None] - self._aspects) < 0.2
         return set(self._owners[(alike & (self._owners[:, None] != self._owners)).any(1)].tolist())
 

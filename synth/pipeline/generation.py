@@ -2,11 +2,10 @@
 
 import math
 import os
-import pickle
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, suppress
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from decal.utils.files import PathLike
 from decal.utils.outputs import Output, output_folder, written_by
 from decal.utils.outputs.overlap import identity
 from decal.utils.outputs.staging import Writer
-from decal.utils.parallel import Mapper, local_workers, map_on_cluster, usable_cores
+from decal.utils.parallel import Mapper, local_workers, map_on_cluster, shared, usable_cores
 from synth.assets.keeping import keep_artwork
 from synth.pipeline import store
 from synth.pipeline.first_release import unrecorded_files
@@ -131,15 +130,9 @@ def _hold_folder(
     )
 
 
-@lru_cache(1)
-def _planner(pickled_job: Path) -> Planner:
-    with pickled_job.open("rb") as file:
-        return pickle.load(file).planner()
-
-
-def _make_batch(pickled_job: Path, writer: Writer, batch: range) -> list[str]:
+def _make_batch(get_planner: Callable[[], Planner], writer: Writer, batch: range) -> list[str]:
     """Run in a worker. Return the complaints about photos that it has had to pass over."""
-    planner, labels = _planner(pickled_job), []
+    planner, labels = get_planner(), []
     step = max(1, _STAGE_PIXELS // math.prod(planner.size_wh))
     for part in (batch[start : start + step] for start in range(0, len(batch), step)):
         scenes = [planner.plan(index) for index in part]
@@ -153,21 +146,14 @@ def _make_images(job: Job, output: Output, limit: int, mapper: Mapper) -> None:
     todo, writer = store.reuse_batches(output, limit), output.for_workers()
     done = limit - sum(map(len, todo))
     named: set[str] = set()
-    # A job holds all the artwork, so it goes to each worker once, by file, and not with each batch.
-    pickled_job = output.scratch_path(".pickle")
-    try:
-        with pickled_job.open("wb") as file:
-            pickle.dump(job, file)
-        results = mapper(_make_batch, ((pickled_job, writer, batch) for batch in todo))
+    with shared(output.scratch_path(".pickle"), job.planner) as get_planner:
+        results = mapper(_make_batch, ((get_planner, writer, batch) for batch in todo))
         with closing(results), progress(total=limit, initial=done, unit="image") as bar:
             for complaints, batch in zip(results, todo, strict=True):
                 for complaint in sorted(set(complaints) - named):
                     warn(f"{complaint} It is left out.")
                 named.update(complaints)
                 bar.update(len(batch))
-    finally:
-        pickled_job.unlink(missing_ok=True)
-        _planner.cache_clear()
 
 
 def _write_preview(job: Job, output: Output, limit: int) -> None:
@@ -190,7 +176,7 @@ def _write_annotations(job: Job, output: Output, limit: int) -> Counter[int]:
             counts[record["category_id"] - 1] += 1
             yield record
 
-    images = (Sample(Path(store.image_name(index)), job.size_wh) for index in range(limit))
+    images = store.images(output, limit, job.size_wh)
     info = {"synthetic": True, "format_version": store.FORMAT_VERSION, "seed": job.seed}
     output.write(store.ANNOTATIONS, coco.encode_records(list(job.classes), images, counted(), info))
     return counts

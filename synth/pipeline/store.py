@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from decal.data.dataset import Sample
 from decal.data.formats import coco
 from decal.imaging.images import encode_jpeg, encode_png
 from decal.utils.outputs import Output
@@ -70,11 +71,17 @@ def write_frames(writer: Writer, indices: range, frames: list[Frame]) -> list[by
     files |= {mask_name(i): encode_png(frame.instances) for i, frame in numbered}
     for name, content in files.items():
         writer.write(name, content)
-    return [coco.encode_annotation(a, i + 1) for i, one in numbered for a in one.annotations]
+    return [_encode_labels(i, frame) for i, frame in numbered]
+
+
+def _encode_labels(index: int, frame: Frame) -> bytes:
+    annotations = [coco.annotation_record(one, index + 1) for one in frame.annotations]
+    labels = {"annotations": annotations, "decoys": frame.decoys_xyxy}
+    return orjson.dumps(labels, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def finish_batch(writer: Writer, batch: range, labels: list[bytes]) -> None:
-    """Write the batch's labels, one record a line, which marks it as done."""
+    """Write the batch's labels, one image a line, which marks it as done."""
     writer.write(_labels_name(batch), b"\n".join(labels))
 
 
@@ -86,6 +93,17 @@ def locate(output: Output, name: str) -> Path:
 
 def records(output: Output, limit: int) -> Iterator[dict[str, Any]]:
     """Each annotation, as a COCO record without its id."""
+    for labels in _labels(output, limit):
+        yield from labels["annotations"]
+
+
+def images(output: Output, limit: int, size_wh: tuple[int, int]) -> Iterator[Sample]:
+    """Each image with its decoys, but not its annotations."""
+    for index, labels in enumerate(_labels(output, limit)):
+        yield Sample(Path(image_name(index)), size_wh, decoys_xyxy=labels["decoys"])
+
+
+def _labels(output: Output, limit: int) -> Iterator[dict[str, Any]]:
     for batch in batches(limit):
         lines = locate(output, _labels_name(batch)).read_bytes().splitlines()
         yield from map(orjson.loads, lines)

@@ -1,6 +1,6 @@
 """What may be done to each class's artwork, so that it stays recognisably that class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from decal.imaging.boxes import Box
@@ -20,6 +20,7 @@ class Rules:
     geometry: Geometry
     recolour: float
     redraw: Redraw
+    border: float
     lookalikes: tuple[Lookalike, ...] = ()
     detail: Box | None = None
     """The small part that tells it from a look-alike, in shares of its width and height."""
@@ -53,6 +54,11 @@ class ClassRules:
         # Glyphs that look alike, as o and O do, still come in any colour.
         if recipe.objects.row[1] > 1:
             self.spared["recolour"] = set()
+        # Where a class is a figure in a frame, a border could make that class of something else.
+        self._border = recipe.surface.border
+        artworks = (artwork for variants in classes.values() for artwork in variants)
+        if self._border and any(not one.is_plate and one.anatomy.inner for one in artworks):
+            self._border = 0
         keeps_colours = any(own.recolour == 0 for own in recipe.classes.values())
         self.colour_matters = bool(
             keeps_colours or self.spared["recolour"] or not recipe.colour.recolour
@@ -61,23 +67,25 @@ class ClassRules:
     def of(self, artwork: Artwork, class_index: int | None) -> Rules:
         """The rules for a class's variant, or for a decoy if `class_index` is None."""
         if class_index is None:
-            return self._for_kind(None, self._is_text(artwork))
+            return self._for_kind(None, *self._kind(artwork))
         return self._for_class(artwork, class_index)
 
-    def _is_text(self, artwork: Artwork) -> bool:
-        turns = self._recipe.geometry.mirror or self._recipe.geometry.any_angle
-        return bool(turns) and (artwork.is_plate or artwork.is_lettered)
+    def _kind(self, artwork: Artwork) -> tuple[bool, bool]:
+        """Whether it is a word or a badge, and whether it has no upright, if that can matter."""
+        if not (self._recipe.geometry.mirror or self._recipe.geometry.any_angle):
+            return False, False
+        return artwork.is_plate or artwork.is_lettered, artwork.is_reversible
 
     def _class_rules(self, artwork: Artwork, class_index: int) -> Rules:
-        general = self._for_kind(class_index, self._is_text(artwork))
+        general = self._for_kind(class_index, *self._kind(artwork))
         related = [other.artwork for other in self._lookalikes.nearest(artwork, _RELATED)]
         redraw = safe_probabilities(general.redraw, artwork, related)
         alike = self._lookalikes.nearest(artwork) if self._recipe.objects.lookalikes else []
         alike = [other for other in alike if other.artwork.is_plate == artwork.is_plate]
         detail = next((other.detail for other in alike if other.detail), None)
-        return Rules(general.geometry, general.recolour, redraw, tuple(alike), detail)
+        return replace(general, redraw=redraw, lookalikes=tuple(alike), detail=detail)
 
-    def _kind_rules(self, class_index: int | None, is_text: bool) -> Rules:
+    def _kind_rules(self, class_index: int | None, is_text: bool, is_reversible: bool) -> Rules:
         geometry = self._recipe.geometry
         # Words and badges are seldom printed mirrored or upside down; pictures often are.
         share = geometry.lettering if is_text else 1
@@ -86,6 +94,8 @@ class ClassRules:
             "any_angle": geometry.any_angle * share**0.5,
             "recolour": self._recipe.colour.recolour,
         }
+        if is_reversible and geometry.any_angle:
+            settings["any_angle"] = max(settings["any_angle"], geometry.reversible)
         if class_index is not None:
             for effect, spared in self.spared.items():
                 if class_index in spared:
@@ -95,4 +105,6 @@ class ClassRules:
                     settings["any_angle"] = 0
                 settings.update(own.model_dump(exclude_none=True))
         recolour = settings.pop("recolour")
-        return Rules(geometry.model_copy(update=settings), recolour, self._recipe.redraw)
+        return Rules(
+            geometry.model_copy(update=settings), recolour, self._recipe.redraw, self._border
+        )

@@ -10,7 +10,7 @@ from decal.imaging.images import LUMA
 from decal.utils.rng import Rng
 from synth.planning.appearance.colours import colour_against, contrast, painted_colour
 from synth.planning.appearance.material import sample_finish, sample_material, with_finish
-from synth.planning.appearance.panels import sample_ground, sample_panel
+from synth.planning.appearance.panels import sample_border, sample_ground, sample_panel
 from synth.planning.appearance.warp import sample_warp
 from synth.planning.class_rules import Rules
 from synth.planning.decoys import Decoys
@@ -52,7 +52,7 @@ class GroupSampler:
         self._backdrop = backdrop
         self._size_wh = backdrop.pixels.shape[1::-1]
         self._placer = Placer(backdrop, recipe.objects, rng)
-        self._is_distant = rng.happens(recipe.objects.distant)
+        self.is_distant = rng.happens(recipe.objects.distant)
 
     def sample(self, rng: Rng, pieces: list[Piece], rules: Rules) -> Group | None:
         """Make a group of pieces that share `rules`. None if the frame has no room for it."""
@@ -94,7 +94,7 @@ class GroupSampler:
         if rules.detail:
             detail = float(box_size(part_of(piece.rect, rules.detail)))
             least = max(least, _SMALLEST_DETAIL / detail)
-        if self._is_distant and not rules.lookalikes:
+        if self.is_distant and not rules.lookalikes:
             low, high = low * _DISTANT[0], min(high, low * _DISTANT[1])
             if piece.class_index is not None:
                 least = max(least, _THINNEST_STROKE / max(piece.artwork.anatomy.stroke, 0.01))
@@ -135,6 +135,10 @@ class GroupSampler:
             panelled, bands = True, None
             ground = colour_against(backing, ink, max(0.25, least), by_brightness=self._is_grey)
 
+        is_lone = len(pieces) == 1 and not artwork.is_plate
+        if backing.happens(rules.border) and is_lone and not bands:
+            border = sample_border(backing, warp, pieces[0], ground, ink, size)
+            return Group(pieces, warp, material, border)
         if rng.happens(surface.caption) and not artwork.is_plate:
             words = self._decoys.caption(rng)
             pieces = [*pieces, caption(rng, words, hull(pieces), artwork.mean_colour)]

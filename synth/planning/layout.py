@@ -78,6 +78,8 @@ def caption(rng: Rng, words: Artwork, rect: Box, colour: np.ndarray) -> Piece:
     length = rng.uniform(0.5, 1.4) * max(1, rect[2] - rect[0])
     height = min(length * aspect, 0.8 * (rect[3] - rect[1]))
     width, gap, x = height / aspect, rng.uniform(0.03, 0.15), rng.mostly_small(0.3)
+    if rng.happens(0.3):  # Tucked into the mark's own box, as in many lockups.
+        gap = -rng.uniform(0, 0.6) * min(height, 0.4 * (rect[3] - rect[1]))
     top = rect[3] + gap if rng.happens(0.75) else rect[1] - gap - height
     coloured = Artwork.from_coverage(words.pixels[..., 3], colour)
     return Piece(coloured, (x - width / 2, top, x + width / 2, top + height))

@@ -58,6 +58,8 @@ class Planner:
         camera = sample_camera(rng, self.recipe.camera, backdrop.is_page, may_be_grey)
         rng = Rng(self._seed, index, "scene")
         sampler = GroupSampler(self.recipe, self._decoys, backdrop, camera.saturation == 0, rng)
+        if sampler.is_distant:  # Its marks have too few pixels to lose any.
+            camera = replace(camera, motion=0, defocus=min(camera.defocus, 0.6), resolution=1)
         count = 0 if rng.happens(objects.empty) else rng.randint(*objects.count)
         decoy_count = rng.randint(*self.recipe.decoys.count)
         if backdrop.is_page:
@@ -77,6 +79,8 @@ class Planner:
                 else:
                     pieces, rules = self._with_neighbours(rng, piece, rules, end - slot)
                     slot += len(pieces)
+                if first == count:
+                    pieces = [replace(one, is_decoy=one.class_index is None) for one in pieces]
                 if group := sampler.sample(rng, pieces, rules):
                     groups.append(group)
                     occluders += sampler.sample_occluders(rng, group, rules)
@@ -116,9 +120,11 @@ class Planner:
             other = rng.choice(rules.lookalikes[:1] + rules.lookalikes)
             pieces.append(centred(other.artwork, other.class_index))
         if rng.happens(objects.neighbours):
-            wanted = rng.randint(2, 4)
+            wanted, is_pattern = rng.randint(2, 4), rng.happens(0.3)
             for _ in range(wanted if first.class_index is None else 2 * wanted):
-                if first.class_index is None:
+                if is_pattern:
+                    pieces.append(first)
+                elif first.class_index is None:
                     pieces.append(centred(self._decoys.pick(rng)))
                 else:
                     class_index = rng.randrange(len(self.names))

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from decal.data.dataset import Annotation
+from decal.imaging.boxes import Box
 from decal.imaging.camera import develop, distort
 from decal.imaging.layers import clip_to, over
 from decal.imaging.polygons import mask_to_polygons
@@ -27,6 +28,8 @@ class Frame:
     instances: np.ndarray
     """(height, width) uint8, where k marks the k-th annotation and 0 the rest."""
     annotations: list[Annotation]
+    decoys_xyxy: list[Box]
+    """About where each decoy lies."""
 
 
 def render(scene: Scene, settings: Objects) -> Frame:
@@ -42,7 +45,7 @@ def render(scene: Scene, settings: Objects) -> Frame:
         if group.panel:
             paint_panel(image, group.panel, scene.backdrop.allowed)
 
-    objects = []
+    objects, decoys = [], []
     for group in scene.groups:
         for piece in group.pieces:
             layer, left, top = group.warp.apply(
@@ -58,11 +61,14 @@ def render(scene: Scene, settings: Objects) -> Frame:
             if piece.class_index is not None:
                 objects.append((piece.class_index, np.count_nonzero(solid), region))
                 number = len(objects)
+            elif piece.is_decoy:
+                x, y, width, height = cv2.boundingRect(solid.view(np.uint8))
+                decoys.append((left + x, top + y, left + x + width, top + y + height))
             _stamp(owners[region], clip_to(image, solid, left, top)[1], number)
 
     if scene.camera.lens:
         image, owners = distort(image, owners, scene.camera.lens)
-    frame = Frame(develop(image, scene.camera), np.zeros_like(owners), [])
+    frame = Frame(develop(image, scene.camera), np.zeros_like(owners), [], decoys)
     for number, (class_index, whole_area, region) in enumerate(objects, 1):
         if scene.camera.lens:
             x, y, width, height = cv2.boundingRect((owners == number).view(np.uint8))

@@ -26,6 +26,8 @@ class Material:
     outline: float = 0
     outline_colour: np.ndarray | None = None
     emboss: float = 0
+    depth: float = 0
+    """How far the sides of a solid mark show behind its face."""
     shadow: float = 0
     shadow_blur: float = 0
     shadow_opacity: float = 0.65
@@ -38,7 +40,8 @@ class Material:
     @property
     def margin(self) -> int:
         """The room that the effects need around the artwork."""
-        reach = abs(self.weight) + self.outline + self.shadow + 2 * (self.shadow_blur + self.blur)
+        reach = abs(self.weight) + self.outline + self.depth + self.shadow
+        reach += 2 * (self.shadow_blur + self.blur)
         return 2 + math.ceil(reach + (self.finish.reach if self.finish else 0))
 
     def apply(self, layer: np.ndarray, is_plate: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +53,7 @@ class Material:
 
         Returns:
             The layer to paste, and the mark's own alpha (height, width) for its label. That has
-            no shadow, glow or outline, and no gaps where threads or wear break the ink.
+            no shadow, glow, sides or outline, and no gaps where threads or wear break the ink.
         """
         size_wh = layer.shape[1], len(layer)
         if self.weight:
@@ -73,6 +76,8 @@ class Material:
             layer = _embossed(layer, alpha, light[0] * self.emboss, light[1] * self.emboss)
         if self.outline_colour is not None:
             layer = _on_top(layer, inked(grown(alpha, self.outline), self.outline_colour))
+        if self.depth:
+            layer = _extruded(layer, self.depth, Rng(self.seed + 2))
         if self.shadow:
             cast = shifted(alpha, light[0] * self.shadow, light[1] * self.shadow)
             cast = cv2.GaussianBlur(cast, (0, 0), self.shadow_blur)
@@ -102,6 +107,15 @@ def _reweighted(layer: np.ndarray, radius: float, is_plate: bool) -> np.ndarray:
         return cv2.copyTo(changed, solid.view(np.uint8), layer)
     keeps_strokes = cv2.sumElems(changed)[3] > 0.65 * cv2.sumElems(layer)[3]
     return changed if keeps_strokes else layer
+
+
+def _extruded(layer: np.ndarray, depth: float, rng: Rng) -> np.ndarray:
+    """Sweep the face back in one direction, and darken the sides that this leaves."""
+    angle, sides = rng.within(math.pi), layer.copy()
+    for step in (depth / 8, depth / 8, depth / 4, depth / 2):  # Each doubles the sweep.
+        sides = _on_top(sides, shifted(sides, step * math.cos(angle), step * math.sin(angle)))
+    shade = rng.uniform(0.25, 0.8)
+    return _on_top(layer, cv2.multiply(sides, np.array([shade, shade, shade, 1])))
 
 
 def _embossed(layer: np.ndarray, alpha: np.ndarray, x: float, y: float) -> np.ndarray:

@@ -36,8 +36,8 @@ def paint_panel(image: np.ndarray, panel: Panel, allowed: np.ndarray | None) -> 
     if panel.bands:
         paint = _banded(paint, panel.bands)
     if panel.rim_colour is not None:
-        thickness = rng.randint(2, 8)
-        cv2.polylines(paint, outline, True, panel.rim_colour.tolist(), thickness, cv2.LINE_AA, 4)
+        rim = panel.rim_colour.tolist()
+        cv2.polylines(paint, outline, True, rim, panel.rim_width, cv2.LINE_AA, 4)
     if panel.feather:
         coverage = cv2.blur(
             cv2.dilate(coverage, None, iterations=int(panel.feather)), (int(2 * reach),) * 2

@@ -24,12 +24,14 @@ class Backdrop:
 
 @dataclass(frozen=True)
 class Piece:
-    """Artwork on a rectangle of its group's plane. A decoy has no class."""
+    """Artwork on a rectangle of its group's plane. Only an object has a class."""
 
     artwork: Artwork
     rect: Box
     class_index: int | None = None
     redrawing: Redrawing | None = None
+    is_decoy: bool = False
+    """Whether it is shown as a mark would be, unlike a caption or a cover."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Panel:
     """How much of the background's own light and shade shows through."""
     seed: int
     bands: Bands | None = None
+    rim_width: int = 2
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ def to_records(samples: list[Sample]) -> list[Record]:
             "image_id": number,
             "width": sample.size_wh[0],
             "height": sample.size_wh[1],
+            "decoys": sample.decoys_xyxy,
             "annotations": [
                 {
                     "bbox": annotation.box_xyxy,

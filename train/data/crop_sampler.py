@@ -1,4 +1,4 @@
-"""Chooses what the tiles of mosaics show: every object in a shuffled order, and backgrounds."""
+"""Chooses what the tiles of mosaics show: every object in a shuffled order, and negatives."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from decal.imaging.boxes import box_size, sides_wh
+from decal.imaging.boxes import Box, box_size, sides_wh
 from decal.imaging.images import open_image, resize, scaled_size_wh
 from decal.utils.console import warn
 from decal.utils.errors import DecalError
@@ -20,6 +20,8 @@ _HELD_IMAGES = 64
 _HELD_PIXELS = 30_000_000
 _FINEST_NEEDED = 96
 """A large photo is reduced until its smallest object has about this size."""
+_DECOYS_PER_OBJECT = 0.4
+"""Decoys are shown as objects are, or whatever fills the middle of a tile would be an object."""
 _warn_once = cache(warn)
 
 
@@ -50,10 +52,11 @@ class Source:
     outlines: list[Outline]
     sharpness: float
     """The mean square step between rows. It is highest in print, where most false alarms are."""
+    decoys_xyxy: list[Box]
     _halves: list[np.ndarray] = field(default_factory=list)
 
     @cached_property
-    def box_list(self) -> list[list[float]]:
+    def box_list(self) -> list[Box]:
         """The boxes as Python's own numbers, with which arithmetic on one box is far faster."""
         return self.boxes_xyxy.tolist()
 
@@ -75,8 +78,8 @@ class View:
     """What one tile is to show."""
 
     source: Source
-    target: int | None
-    """The object to show, or None for anywhere in the image."""
+    target_xyxy: Box | None
+    """The object or the decoy to show, or None for anywhere in the image."""
 
 
 def load_source(record: dict[str, Any]) -> Source:
@@ -89,6 +92,7 @@ def load_source(record: dict[str, Any]) -> Source:
     width, height = np.ceil(size_wh * scale).astype(int).tolist()
     pixels = resize(open_image(record["file_name"], enough=max(width, height)), (width, height))
     boxes *= scale
+    decoys = (np.reshape(record.get("decoys", ()), (-1, 4)) * scale).clip(0, (width, height) * 2)
 
     crowd = np.array([label["iscrowd"] for label in labels], bool)
     if crowd.any():  # Unlabelled objects would be learnt as background, so they are painted out.
@@ -104,6 +108,7 @@ def load_source(record: dict[str, Any]) -> Source:
         [label["category_id"] for label in kept],
         [Outline.of(label["segmentation"], scale) for label in kept],
         1 + cv2.norm(pixels[1:], pixels[:-1], cv2.NORM_L2SQR) / pixels.size,
+        decoys[(sides_wh(decoys) > 0).all(1)].tolist(),
     )
 
 
@@ -146,13 +151,14 @@ def stream_views(
     while True:
         decode_up_to(held)
         sources, upcoming, upcoming_values = upcoming, [], 0
-        views = [
-            View(source, target) for source in sources for target in range(len(source.classes))
-        ]
+        views = [View(source, box) for source in sources for box in source.box_list]
+        decoys = [View(source, box) for source in sources for box in source.decoys_xyxy]
+        views += rng.sample(decoys, min(len(decoys), round(_DECOYS_PER_OBJECT * len(views))))
         anywhere = math.ceil(len(views) * background / (1 - background))
         weights = [source.sharpness for source in sources]
         views += [View(source, None) for source in rng.choices(sources, weights, k=anywhere)]
-        views += [View(source, None) for source in sources if not len(source.classes)]
+        bare = (source for source in sources if not len(source.classes))
+        views += [View(source, rng.choice(source.decoys_xyxy or [None])) for source in bare]
         views *= max(repeats, 200 // len(views))  # Or a tiny set would be decoded every step.
         rng.shuffle(views)
         for number, view in enumerate(views):

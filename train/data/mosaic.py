@@ -26,6 +26,8 @@ _MOST_ENLARGED = 3.0
 _LEAST_WARP_SCALE = 0.6
 """To shrink more, a warp starts from a halved image, or it would skip pixels."""
 _BACKGROUND_TRIES = 3
+_OVERFLOWING = 0.15
+"""The share of objects that may run off their tiles, as a close-up runs off a photo's edges."""
 _PROBE_STEP = 8
 _LUMA = LUMA.tolist()
 
@@ -62,8 +64,12 @@ def make_mosaic(
     chosen.sort(key=_aspect)
     for (left, top, width, height), view in zip(rects, chosen, strict=True):
         tile_wh, source = (width, height), view.source
-        if view.target is None:  # Flat background teaches nothing, so the busiest cut is taken.
-            tries = [_framing(rng, view, tile_wh, band) for _ in range(_BACKGROUND_TRIES)]
+        if (
+            view.target_xyxy is None
+        ):  # Flat background teaches nothing, so the busiest cut is taken.
+            # The cuts share a zoom, or the most reduced would win. A search enlarges photos too.
+            zoom = rng.log_uniform(0.5, _MOST_ENLARGED)
+            tries = [_framing(rng, view, tile_wh, band, zoom) for _ in range(_BACKGROUND_TRIES)]
             _, affine = max((_busyness(source, one, tile_wh), one) for one in tries)
         else:
             affine = _framing(rng, view, tile_wh, band)
@@ -90,14 +96,16 @@ def _split(rng: Rng, side: int, count: int) -> list[tuple[int, int, int, int]]:
 
 
 def _aspect(view: View) -> float:
-    if view.target is None:
+    if view.target_xyxy is None:
         return 1
-    left, top, right, bottom = view.source.box_list[view.target]
+    left, top, right, bottom = view.target_xyxy
     return (right - left) / (bottom - top)
 
 
-def _framing(rng: Rng, view: View, tile_wh: tuple[int, int], band: tuple[float, float]) -> Affine:
-    """A random scale, turn and position that bring the view's object, if any, into the tile."""
+def _framing(
+    rng: Rng, view: View, tile_wh: tuple[int, int], band: tuple[float, float], zoom: float = 1
+) -> Affine:
+    """A random scale, turn and position that show the view's object, or else any part at `zoom`."""
     source = view.source
     (source_height, source_width), (width, height) = source.pixels.shape[:2], tile_wh
     # A turned box is no longer tight, so only outlined objects are turned.
@@ -105,13 +113,13 @@ def _framing(rng: Rng, view: View, tile_wh: tuple[int, int], band: tuple[float, 
     stretch = math.exp(rng.within(0.1))
     cos, sin = math.cos(angle), math.sin(angle)
     xx, xy, yx, yy = cos * stretch, -sin / stretch, sin * stretch, cos / stretch
-    if view.target is None:
+    if view.target_xyxy is None:
         filling = max(width / source_width, height / source_height)
-        scale = max(rng.log_uniform(0.4, 2.2), min(_MOST_ENLARGED, filling))
+        scale = max(zoom, min(_MOST_ENLARGED, filling))
         centre_x, centre_y = source_width / 2, source_height / 2
         slack_x, slack_y = abs(source_width * scale - width), abs(source_height * scale - height)
     else:
-        left, top, right, bottom = source.box_list[view.target]
+        left, top, right, bottom = view.target_xyxy
         span_x = abs(xx) * (right - left) + abs(xy) * (bottom - top)
         span_y = abs(yx) * (right - left) + abs(yy) * (bottom - top)
         size, fitting = math.sqrt(span_x * span_y), min(width / span_x, height / span_y)
@@ -121,6 +129,11 @@ def _framing(rng: Rng, view: View, tile_wh: tuple[int, int], band: tuple[float, 
         scale = rng.uniform(smallest, largest)
         centre_x, centre_y = (left + right) / 2, (top + bottom) / 2
         slack_x, slack_y = width - span_x * scale, height - span_y * scale
+        if rng.happens(_OVERFLOWING):
+            overflowing = min(fitting * rng.uniform(1, 1.35), 1.3 * band[1] / size, _MOST_ENLARGED)
+            scale = max(scale, overflowing)
+            slack_x = abs(width - span_x * scale) + 0.4 * span_x * scale
+            slack_y = abs(height - span_y * scale) + 0.4 * span_y * scale
     x, y = (width + slack_x * rng.within(1)) / 2, (height + slack_y * rng.within(1)) / 2
     if rng.happens(0.9):  # Fill the tile where the source allows, but show some edges too.
         x = min(max(x, width - (source_width - centre_x) * scale), centre_x * scale)

@@ -89,11 +89,6 @@ def annotation_record(annotation: Annotation, image_id: int) -> dict[str, Any]:
     return record | {key: value for key, value in optional.items() if value is not None}
 
 
-def encode_annotation(annotation: Annotation, image_id: int) -> bytes:
-    """`annotation_record` as one line of JSON."""
-    return orjson.dumps(annotation_record(annotation, image_id), option=orjson.OPT_SERIALIZE_NUMPY)
-
-
 def encode_records(
     names: list[str],
     images: Iterable[Sample | dict[str, Any]],
@@ -130,7 +125,9 @@ def image_record(sample: Sample) -> dict[str, Any]:
     """A COCO image without its id."""
     width, height = sample.size_wh
     record = {"file_name": sample.path.as_posix(), "width": width, "height": height}
-    optional = {"page": sample.page, "time": sample.time}
+    corners = ([round(float(value)) for value in box] for box in sample.decoys_xyxy)
+    decoys = [[x, y, x2 - x, y2 - y] for x, y, x2, y2 in corners] or None
+    optional = {"page": sample.page, "time": sample.time, "decoys": decoys}
     return record | {key: value for key, value in optional.items() if value is not None}
 
 

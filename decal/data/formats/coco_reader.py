@@ -15,6 +15,7 @@ from decal.data.reading.locate import ImageFinder
 from decal.data.reading.shapes import NO_BOX, as_points, extent, trace_runs, turned_box
 from decal.data.searched_files import locate_searched
 from decal.data.splits import split_named_in
+from decal.imaging.boxes import Box
 from decal.imaging.images import image_size_wh
 from decal.imaging.polygons import run_lengths
 from decal.utils.errors import DecalError
@@ -102,7 +103,16 @@ def _read_image(image: dict[str, Any]) -> Sample:
     check_size(size_wh)
     page = int(_number(image, "page") or 0) or None
     stated = image["fingerprint"] if isinstance(image.get("fingerprint"), str) else None
-    return Sample(Path(), size_wh, page=page, time=_number(image, "time"), fingerprint=stated)
+    decoys = [_read_box(box) for box in image.get("decoys") or ()]
+    time = _number(image, "time")
+    return Sample(Path(), size_wh, page=page, time=time, fingerprint=stated, decoys_xyxy=decoys)
+
+
+def _read_box(xywh: object) -> Box:
+    if not isinstance(xywh, list) or len(xywh) != 4:
+        raise ValueError("its bbox is not a list of four numbers")
+    left, top, across, down = map(float, xywh)
+    return left, top, left + across, top + down
 
 
 def _finder(
@@ -200,10 +210,7 @@ def read_annotation(record: dict[str, Any], class_index: int) -> Annotation:
         polygons = _polygons(shape)
     box = NO_BOX
     if record.get("bbox") or ("bbox" not in record and "segmentation" not in record):
-        if not isinstance(record["bbox"], list) or len(record["bbox"]) != 4:
-            raise ValueError("its bbox is not a list of four numbers")
-        left, top, across, down = map(float, record["bbox"])
-        box = left, top, left + across, top + down
+        box = _read_box(record["bbox"])
     if polygons and box == NO_BOX:
         box = extent(np.concatenate(polygons))
     elif not polygons and isinstance(attributes := record.get("attributes"), dict):

@@ -91,6 +91,7 @@ def sample_material(
         outline=outline,
         outline_colour=rim,
         emboss=some(surface.emboss, 0.6, 0.8 + 0.015 * size),
+        depth=some(surface.extrusion, 0.02 * size, 0.12 * size),
         shadow=shadow,
         shadow_blur=shadow_blur if shadow else 0,
         shadow_opacity=rng.uniform(0.4, 0.9),
@@ -158,7 +159,9 @@ def with_finish(
     low, high, least = _PITCHES[name]
     pitch = max(least, size * rng.uniform(low, high))
     finish = Finish(name, pitch, rng.uniform(0.35, 1), angle, tint, rng.getrandbits(32))
-    return replace(material, colours=colours, finish=finish, emboss=0, grain=0, outline_colour=None)
+    return replace(
+        material, colours=colours, finish=finish, emboss=0, grain=0, depth=0, outline_colour=None
+    )
 
 
 def _one_ink(colour: np.ndarray) -> np.ndarray:

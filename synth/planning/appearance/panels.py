@@ -10,8 +10,12 @@ from decal.utils.rng import Rng
 from synth.planning.appearance.colours import colour_against
 from synth.planning.decoys import plate_outline
 from synth.recipe import Surface
-from synth.rendering.scene import Bands, Panel
+from synth.rendering.scene import Bands, Panel, Piece
 from synth.rendering.warp import Warp
+
+_SHIELD = np.array(
+    [(0, -1.1), (1, -0.95), (1, 0.1), (0.7, 0.8), (0, 1.3), (-0.7, 0.8), (-1, 0.1), (-1, -0.95)]
+)
 
 
 def sample_panel(
@@ -48,6 +52,41 @@ def sample_panel(
         shading=rng.uniform(0, 0.5) if worn else 0,
         seed=rng.getrandbits(32),
         bands=bands,
+        rim_width=rng.randint(2, 8),
+    )
+
+
+def sample_border(
+    rng: Rng, warp: Warp, piece: Piece, ground: np.ndarray, ink: np.ndarray, size: float
+) -> Panel:
+    """A ring, a shield or a patch that only just holds a mark, as on a button or a badge.
+
+    Args:
+        rng: The source of the choices.
+        warp: The plane's place in the frame.
+        piece: The mark.
+        ground: The RGB inside the border, 0-255.
+        ink: The mark's RGB, which the border often shares.
+        size: About how many pixels the mark is across.
+    """
+    left, top, right, bottom = piece.rect
+    half_wh = np.array([right - left, bottom - top]) / 2
+    outline = _SHIELD if rng.happens(0.25) else plate_outline(rng)
+    # Badges are rounder than most marks, whose corners are mostly empty.
+    half_wh += (half_wh.max() - half_wh) * rng.random()
+    width = rng.uniform(0.04, 0.16)
+    half_wh = half_wh * rng.uniform(1.1, 1.4) + width / 2
+    points = outline * half_wh + ((left + right) / 2, (top + bottom) / 2)
+    rim = ink if rng.happens(0.6) else colour_against(rng, ground, 0.2)
+    return Panel(
+        np.array(warp.project(points.tolist())),
+        ground,
+        rim,
+        feather=0,
+        grain=0,
+        shading=rng.uniform(0, 0.5),
+        seed=rng.getrandbits(32),
+        rim_width=max(2, round(width * size)),
     )
 
 

@@ -31,9 +31,13 @@ def sample_warp(rng: Rng, geometry: Geometry, long_side: float) -> Warp:
     shear_x = rng.within(geometry.shear)
     shear_y = rng.mostly_small(geometry.perspective)
     scale_x, scale_y = scale_x * long_side, scale_y * long_side
+    across, down = 1.0, 1.0
+    if rng.happens(geometry.glancing):  # A lid from the front, or a wall ahead.
+        flattened = (rng.uniform(0.35, 0.6) / max(squeeze, 0.6)) ** 0.5
+        across, down = rng.choice([(flattened, 1 / flattened), (1 / flattened, flattened)])
     matrix = (
-        ((cos - sin * shear_y) * scale_x, (cos * shear_x - sin) * scale_y, 0),
-        ((sin + cos * shear_y) * scale_x, (sin * shear_x + cos) * scale_y, 0),
+        (across * (cos - sin * shear_y) * scale_x, across * (cos * shear_x - sin) * scale_y, 0),
+        (down * (sin + cos * shear_y) * scale_x, down * (sin * shear_x + cos) * scale_y, 0),
         (rng.within(geometry.perspective), rng.mostly_small(geometry.perspective), 1),
     )
 

@@ -126,3 +126,36 @@ def test_two_dots_stay_two_however_they_are_redrawn():
     for piece in pieces:
         ink = piece.redrawing.apply(piece.artwork, 100, 100)[..., 3] >= 128
         assert cv2.connectedComponents(ink.view(np.uint8))[0] - 2 == 2 - piece.class_index
+
+
+def crowded_card(seed):
+    """A white plate that is covered in small figures, and looks the same upside down."""
+    pixels = np.full((280, 200, 4), 255, np.uint8)
+    half = np.random.default_rng(seed).integers(0, 2, (11, 14, 3), np.uint8) * 255
+    pixels[30:250, 30:170, :3] = np.vstack([half, half[::-1, ::-1]]).repeat(10, 0).repeat(10, 1)
+    return Artwork(pixels)
+
+
+def test_crowded_plates_are_not_taken_for_copies_of_each_other():
+    for rules in rules_of(crowded_card(0), crowded_card(1)):
+        assert rules.recolour
+        assert rules.geometry.any_angle
+    turned = Artwork(np.rot90(crowded_card(0).pixels).copy())
+    assert not any(rules.geometry.any_angle for rules in rules_of(crowded_card(0), turned))
+
+
+def test_a_plate_with_no_upright_is_shown_at_any_angle_where_the_recipe_turns_marks():
+    upright = crowded_card(0).pixels.copy()
+    upright[:140, :, :3] = 0
+    card, sign = rules_of(crowded_card(0), Artwork(upright))
+    assert card.geometry.any_angle == load_recipe().geometry.reversible > sign.geometry.any_angle
+    assert not rules_of(crowded_card(0), geometry={"any_angle": 0})[0].geometry.any_angle
+
+
+def test_nothing_gets_a_border_where_a_class_is_a_framed_figure():
+    settings = {"base": "plain", "surface": {"border": 1}, "decoys": {"count": 2}}
+    alone = groups_of(planner_for([triangle()], **settings))
+    assert all(group.panel for group in alone if group.pieces[0].class_index == 0)
+    assert not any(
+        one.panel for one in groups_of(planner_for([triangle(), framed_dots()], **settings))
+    )

@@ -24,7 +24,7 @@ geometries = st.fixed_dictionaries(
         "shear": st.floats(0, 0.6),
         "perspective": st.floats(0, 0.5),
         "foreshortening": st.floats(0, 0.8),
-        **dict.fromkeys(["mirror", "cylinder", "folds"], fractions),
+        **dict.fromkeys(["mirror", "cylinder", "folds", "glancing"], fractions),
     }
 )
 
@@ -87,3 +87,14 @@ def test_any_recipe_gives_the_same_sound_frame_twice(base, geometry, effects, se
         assert annotation.box_xyxy == (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
         assert annotation.area == mask.sum() >= 12
         assert iou(polygons_to_mask(annotation.polygons, (width, 200)), mask) > 0.9
+
+
+def test_an_extruded_mark_is_labelled_by_its_face():
+    recipe = load_recipe({"base": "plain", "surface": {"extrusion": 1}})
+    classes = {"a": [Artwork(np.asarray(draw_mark((255, 0, 255))))]}
+    scene = Job(classes, [], [], recipe, (320, 240), 0).planner().plan(0)
+    scene.backdrop.pixels[:] = 0
+    frame = render(scene, recipe.objects)
+    red, face = frame.image[..., 0], frame.instances > 0
+    assert iou(red >= 230, face) > 0.9
+    assert np.count_nonzero((red > 50) & ~face) > 0.05 * face.sum()

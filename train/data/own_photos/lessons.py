@@ -10,6 +10,7 @@ import numpy as np
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.data.formats import coco, coco_reader
+from decal.imaging.boxes import Box
 from decal.imaging.images import encode_jpeg, open_image
 from decal.utils.console import plural, say
 from decal.utils.errors import DecalError
@@ -90,8 +91,8 @@ def make_lessons(
     for picture, verdict in zip(reader.pictures, verdicts, strict=True):
         writer.add_picture(picture, verdict)
     grounds = writer.sets.get(PHOTOS, []) + rng.sample(list(backgrounds), min(40, len(backgrounds)))
-    for pixels, labels in paste_marks(writer.marks, writer.negatives, grounds, rng):
-        writer.add(PASTED, pixels, labels)
+    for composite in paste_marks(writer.marks, writer.negatives, grounds, rng):
+        writer.add(PASTED, *composite)
     writer.finish(names)
     shutil.rmtree(copies)
     if teacher is not None:
@@ -114,11 +115,15 @@ class _Writer:
         self.negatives: list[Cutting] = []
         self._folder = folder
 
-    def add(self, kind: str, pixels: np.ndarray, labels: list[Annotation]) -> None:
+    def add(
+        self, kind: str, pixels: np.ndarray, labels: list[Annotation], decoys: Sequence[Box] = ()
+    ) -> None:
         samples = self.sets.setdefault(kind, [])
         path = self._folder / f"{kind}-{len(samples)}.jpg"
         path.write_bytes(encode_jpeg(pixels, quality=95))
-        samples.append(Sample(path, (pixels.shape[1], len(pixels)), labels))
+        samples.append(
+            Sample(path, (pixels.shape[1], len(pixels)), labels, decoys_xyxy=list(decoys))
+        )
 
     def add_picture(self, picture: Picture, verdict: Verdict) -> None:
         pixels = open_image(picture.file)
@@ -131,7 +136,8 @@ class _Writer:
             cutting = cut(pixels, verdict, subject)
             if subject.review:
                 self.add(_SUBJECTS, cutting.pixels, [cutting.subject])
-                self.add(JUDGED, cutting.pixels, cutting.labels)
+                decoys = [cutting.subject.box_xyxy] if subject.review == "rejected" else []
+                self.add(JUDGED, cutting.pixels, cutting.labels, decoys)
             if subject.review != "rejected" and not picture.is_background_elsewhere:
                 among_others = cut_with_neighbours(pixels, verdict, subject)
                 self.add(FOUND, among_others.pixels, among_others.labels)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from decal.data.dataset import Annotation, Sample
-from decal.imaging.boxes import box_size, boxes_of, centres_xy, corners_of, long_side
+from decal.imaging.boxes import Box, box_size, boxes_of, centres_xy, corners_of, long_side
 from decal.imaging.camera import CameraParams, develop
 from decal.imaging.images import open_image, resize, scaled_size_wh, shrink_to
 from decal.imaging.layers import grown
@@ -31,8 +31,8 @@ _ACCEPTED_WEIGHT = 3
 
 def paste_marks(
     marks: Sequence[Cutting], negatives: Sequence[Cutting], backgrounds: Sequence[Sample], rng: Rng
-) -> Iterator[tuple[np.ndarray, list[Annotation]]]:
-    """Yield RGB composites with their labels: two for each mark, up to a limit.
+) -> Iterator[tuple[np.ndarray, list[Annotation], list[Box]]]:
+    """Yield RGB composites with labels and negatives' boxes: two for each mark, up to a limit.
 
     Args:
         marks: Cuttings of one object each. Those of a rare class are used more often.
@@ -51,16 +51,19 @@ def paste_marks(
     grounds = _cleared(rng.sample(list(backgrounds), min(_MOST_BACKGROUNDS, len(backgrounds))))
     for _ in range(min(_MOST_IMAGES, 2 * len(marks))):
         pixels = np.empty((_CELL * _CELLS_A_SIDE, _CELL * _CELLS_A_SIDE, 3), np.uint8)
-        labels = []
+        labels, decoys = [], []
         for row, column in np.ndindex(_CELLS_A_SIDE, _CELLS_A_SIDE):
             is_negative = bool(negatives) and rng.happens(_NEGATIVE_SHARE)
             cutting = rng.choice(negatives) if is_negative else rng.choices(marks, weights)[0]
             cell, label = _paste(cutting, _piece_of(rng.choice(grounds), rng), rng)
             left, top = column * _CELL, row * _CELL
             pixels[top : top + _CELL, left : left + _CELL] = cell
-            if not is_negative:
-                labels.append(moved(label, 1, (-left, -top)))
-        yield pixels, labels
+            label = moved(label, 1, (-left, -top))
+            if is_negative:
+                decoys.append(label.box_xyxy)
+            else:
+                labels.append(label)
+        yield pixels, labels, decoys
 
 
 def _cleared(samples: Sequence[Sample]) -> list[np.ndarray]:
