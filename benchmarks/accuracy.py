@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import classical, first_answer
+from benchmarks.baselines import Finder
+from benchmarks.owl_vit import owl_vit
 from benchmarks.pages import render_pages
 from benchmarks.rows import RECIPES, Bench, Figures, Trained
 from decal.imaging.images import open_image
@@ -61,7 +63,7 @@ def _rival_alarms(bench: Bench) -> Figures:
     return {"share of pictures with a false alarm": float(np.mean(alarms))}
 
 
-def _classical(make: Callable[[Path], classical.Finder], bench: Bench) -> Figures:
+def _baseline(make: Callable[[Path], Finder], bench: Bench) -> Figures:
     dataset, templates = load_dataset(bench.data / "logos"), bench.data / "logos/templates"
     find, names = make(templates), sorted(path.name for path in templates.iterdir())
     found = [
@@ -92,8 +94,9 @@ ROWS: dict[str, Callable[[Bench], Figures]] = {
     "logos-300": Trained(generate={"limit": 300}),
     "logos-no-photos": Trained(generate={"backgrounds": []}),
     "logos-plain": Trained(generate={"recipe": "plain"}),
-    "template-matching": partial(_classical, classical.template_matcher),
-    "sift": partial(_classical, classical.sift_matcher),
+    "template-matching": partial(_baseline, classical.template_matcher),
+    "sift": partial(_baseline, classical.sift_matcher),
+    "owl-vit": partial(_baseline, owl_vit),
     "adidas-alone": Trained(brands=("adidas",)),
     "lacoste-alone": Trained(brands=("lacoste",)),
     "bundled": _bundled,

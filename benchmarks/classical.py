@@ -1,47 +1,25 @@
 """Detectors that need no training, as baselines: template matching, and SIFT with RANSAC."""
 
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks.baselines import Finder, each_artwork, on_ground, suppress_overlaps
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import box_iou, corners_of
-from decal.imaging.images import LUMA, resize, scaled_size_wh, shrink_to
-from decal.imaging.layers import over
+from decal.imaging.boxes import corners_of
+from decal.imaging.images import resize, scaled_size_wh
 from synth.assets.artwork import Artwork
-from synth.assets.templates import load_templates
-
-Finder = Callable[[np.ndarray], list[Annotation]]
 
 
 def _grey(artwork: Artwork, long_side: int, margin: int) -> np.ndarray:
-    """The artwork on a ground that it stands out from."""
-    pixels = np.pad(shrink_to(artwork.pixels, long_side), ((margin,) * 2, (margin,) * 2, (0, 0)))
-    ground = np.full((*pixels.shape[:2], 3), 255 * int(artwork.mean_colour @ LUMA < 170), np.uint8)
-    over(ground, pixels)
-    return cv2.cvtColor(ground, cv2.COLOR_RGB2GRAY)
-
-
-def _artwork(templates: Path) -> Iterator[tuple[int, Artwork]]:
-    for class_index, artworks in enumerate(load_templates(templates, 512).values()):
-        yield from ((class_index, artwork) for artwork in artworks)
-
-
-def _suppress(found: list[Annotation]) -> list[Annotation]:
-    kept: list[Annotation] = []
-    for one in sorted(found, key=lambda a: -(a.score or 0))[:300]:
-        rivals = np.reshape([a.box_xyxy for a in kept if a.class_index == one.class_index], (-1, 4))
-        if box_iou(np.array(one.box_xyxy), rivals).max(initial=0) < 0.3:
-            kept.append(one)
-    return kept
+    return cv2.cvtColor(on_ground(artwork, long_side, margin), cv2.COLOR_RGB2GRAY)
 
 
 def template_matcher(templates: Path) -> Finder:
     """Normalised correlation, in either polarity, at scales 15% apart and two widths."""
     patterns = []
-    for class_index, artwork in _artwork(templates):
+    for class_index, artwork in each_artwork(templates):
         grey = _grey(artwork, round(32 / np.prod(artwork.extent_wh) ** 0.5), margin=3)
         patterns += [(class_index, cv2.resize(grey, None, fx=fx, fy=1)) for fx in (1, 0.8)]
 
@@ -58,7 +36,7 @@ def template_matcher(templates: Path) -> Finder:
                         box = np.array([x, y, x + width, y + height]) / scale
                         found.append(Annotation(class_index, tuple(box), score=score))
                         cv2.circle(fit, (x, y), 20, 0, cv2.FILLED)
-        return _suppress(found)
+        return suppress_overlaps(found)
 
     return find
 
@@ -75,7 +53,7 @@ def sift_matcher(templates: Path) -> Finder:
         )
 
     patterns = []
-    for class_index, artwork in _artwork(templates):
+    for class_index, artwork in each_artwork(templates):
         for grey in (_grey(artwork, side, margin=16) for side in (110, 320)):
             outline = np.array(corners_of((12, 12, grey.shape[1] - 12, len(grey) - 12)))
             patterns += [(class_index, outline, *describe(view)) for view in (grey, 255 - grey)]
@@ -102,6 +80,6 @@ def sift_matcher(templates: Path) -> Finder:
                     corners = (outline @ fit[:, :2].T + fit[:, 2]).clip(0, rgb.shape[1::-1])
                     box = (*corners.min(0), *corners.max(0))
                     found.append(Annotation(class_index, box, score=support / (support + 10)))
-        return _suppress(found)
+        return suppress_overlaps(found)
 
     return find
