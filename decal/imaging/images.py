@@ -19,7 +19,7 @@ import pillow_avif  # noqa: F401  conda-forge's Pillow has no AVIF of its own.
 import simplejpeg
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
-from decal.imaging.srgb import image_from_array, read_print_tiff, srgb_pixels
+from decal.imaging.srgb import PRINT_PAGES, image_from_array, read_print_tiff, srgb_pixels
 from decal.utils.errors import DecalError, brief
 from decal.utils.files import PathLike
 
@@ -122,7 +122,6 @@ def _identify(file: BinaryIO) -> Image.Image:
         file.seek(0)
         if file.read(4) not in TiffImagePlugin.PREFIXES:
             raise
-    file.seek(0)
     return read_print_tiff(file, MAX_PIXELS)
 
 
@@ -195,16 +194,21 @@ def image_frames(source: ImageLike) -> Iterator[np.ndarray]:
         yield open_image(source)
         return
     with _opened(source) as (image, file):
-        if image.format not in _PAGED_FORMATS:
+        if PRINT_PAGES in image.info:
+            for index in _frame_indices(image):
+                yield open_image(read_print_tiff(file, MAX_PIXELS, index) if index else image)
+        elif image.format in _PAGED_FORMATS:
+            for index in _frame_indices(image):
+                image.seek(index)
+                _check_size(image)
+                yield open_image(image)
+        else:
             yield srgb_pixels(_decode(image, file), alpha=False)
-            return
-        for index in _frame_indices(image):
-            image.seek(index)
-            _check_size(image)
-            yield srgb_pixels(ImageOps.exif_transpose(image), alpha=False)
 
 
 def _frame_indices(image: Image.Image) -> Sequence[int]:
+    if PRINT_PAGES in image.info:
+        return image.info[PRINT_PAGES]
     count = getattr(image, "n_frames", 1) if image.format in _PAGED_FORMATS else 1
     if not isinstance(image, TiffImagePlugin.TiffImageFile):
         return range(count)

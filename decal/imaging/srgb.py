@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageCms
 
 from decal.utils.errors import DecalError
 
+PRINT_PAGES = "print_pages"
 _TIFF_MODES = {1: "L", 2: "RGB", 5: "CMYK"}  # By PhotometricInterpretation.
 _PREMULTIPLIED, _STRAIGHT = 1, 2  # Values of ExtraSamples.
 
@@ -73,17 +74,21 @@ def _profile_transform(icc: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
         return None
 
 
-def read_print_tiff(file: BinaryIO, most_pixels: int) -> Image.Image:
-    """The first page of a TIFF whose channels Pillow doesn't know, such as CMYK with alpha.
+def read_print_tiff(file: BinaryIO, most_pixels: int, index: int = 0) -> Image.Image:
+    """A page of a TIFF whose channels Pillow doesn't know, such as CMYK with alpha.
+
+    Its `info[PRINT_PAGES]` lists the indices of the file's pages, less thumbnails and masks.
 
     Args:
-        file: The TIFF, at its start.
+        file: The TIFF.
         most_pixels: A larger page raises `DecompressionBombError`.
+        index: The page to read.
     """
     import tifffile
 
-    with tifffile.TiffFile(file) as tiff:
-        page = tiff.pages.first
+    with tifffile.TiffFile(file, offset=0) as tiff:
+        pages = [one.aspage() for one in tiff.pages]
+        page = pages[index]
         if page.size > 4 * most_pixels or page.imagewidth * page.imagelength > most_pixels:
             raise Image.DecompressionBombError
         mode = _TIFF_MODES.get(page.photometric)
@@ -102,7 +107,8 @@ def read_print_tiff(file: BinaryIO, most_pixels: int) -> Image.Image:
     image = Image.frombytes(mode, samples.shape[1::-1], colour.tobytes())
     image.info["icc_profile"] = profile
     image = _to_srgb(image, alpha=False)
-    image.info = {}
+    whole = [number for number, one in enumerate(pages) if not (one.is_reduced or one.is_mask)]
+    image.info = {PRINT_PAGES: whole or [0]}
     if alpha is not None:
         image.putalpha(Image.fromarray(alpha))
     image.getexif()[ExifTags.Base.Orientation] = int(orientation)

@@ -154,6 +154,15 @@ def test_cmyk_tiff_keeps_its_alpha(extra, dtype):
     assert (frame_count("print.tif"), image_size_wh("print.tif")) == (1, (12, 8))
 
 
+def test_every_page_of_a_cmyk_tiff_with_alpha_is_read():
+    with tifffile.TiffWriter("print.tif") as tiff:
+        for ink, kind in (((0, 255, 255), 0), ((0, 0, 0), 1), ((255, 255, 0), 0)):
+            page = np.full((8, 12, 5), (*ink, 0, 255), np.uint8)
+            tiff.write(page, photometric="separated", extrasamples=[2], subfiletype=kind)
+    assert frame_count("print.tif") == 2
+    assert [one[0, 0].tolist() for one in image_frames("print.tif")] == [[255, 0, 0], [0, 0, 255]]
+
+
 @pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG", "MPO"])
 @given(where=st.floats(0, 0.99), patch=st.binary(max_size=3), cut=st.booleans())
 def test_a_damaged_image_is_read_or_refused(kind, where, patch, cut):

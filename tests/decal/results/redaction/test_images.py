@@ -145,13 +145,15 @@ def test_a_tiff_loses_its_reduced_copies():
         assert len(tiff.pages) == 1 and not tiff.pages.first.subifds
 
 
-def test_a_page_that_the_search_does_not_read_is_not_passed_as_clean():
+def test_every_page_of_a_cmyk_tiff_with_alpha_is_covered():
     page = np.dstack([np.asarray(photo("CMYK")), np.full((120, 160), 255, np.uint8)])
     with tifffile.TiffWriter("a.tif") as tiff:
         for _ in range(2):
             tiff.write(page, photometric="separated", extrasamples=[2], planarconfig="contig")
-    with pytest.raises(DecalError, match="not all of its pages"):
-        redact_files("a.tif", blob_detector(), "clean")
+    detector = blob_detector()
+    assert [len(found) for found in detector.predict("a.tif")] == [1, 1]
+    redact_files("a.tif", detector, "clean", style="fill")
+    assert [len(found) for found in detector.predict("clean/a.tif")] == [0, 0]
 
 
 def test_a_jpeg_with_no_end_marker_is_written_whole():
