@@ -163,11 +163,13 @@ def _save_photo(output: Output, stem: str, found: Detections, threshold: float) 
         for other in found.boxes_xyxy[~_share_place(box, found.boxes_xyxy)]:
             alone[_region(other, 0)] = cleared[_region(other, 0)]
         output.write(f"{CUTTINGS}/{stem}-{rank}.png", encode_png(_faded(alone[region])))
-        patch = window_around(alone, box.tolist(), 1.6)[0]
-        patch = resize(patch, scaled_size_wh(patch, _PATCH_SIDE / max(patch.shape[:2])))
+        patch, corner = window_around(alone, box.tolist(), 1.6)
+        scale = _PATCH_SIDE / max(patch.shape[:2])
+        patch = resize(patch, scaled_size_wh(patch, scale))
+        decoy = tuple((box - corner * 2) * scale)
         name = f"{PATCHES}/{stem}-{rank}.jpg"
         output.write(name, encode_jpeg(patch))
-        patches.append(Sample(Path(name), (patch.shape[1], len(patch))))
+        patches.append(Sample(Path(name), (patch.shape[1], len(patch)), decoys_xyxy=[decoy]))
     return patches
 
 
