@@ -11,16 +11,18 @@ import torch
 
 from benchmarks.baselines import Finder, each_artwork, on_ground, suppress_overlaps
 from decal.data.dataset import Annotation
+from decal.imaging.boxes import box_iou
 from decal.imaging.images import resize
+from synth.assets.artwork import Artwork
 from train.config.device import cpu_has_bfloat16
 
 _MODEL = "google/owlvit-base-patch32"
-_SIDE = 768
-_BEST = 100
+_SIDE, _SHOWN = 768, 384
+_BEST = 10
 
 
 def owl_vit(templates: Path) -> Finder:
-    """Each variant is one query, and a box takes its best query's class."""
+    """Each variant is one query."""
     from transformers import OwlViTForObjectDetection, OwlViTImageProcessor
 
     processor = OwlViTImageProcessor.from_pretrained(_MODEL)
@@ -33,27 +35,37 @@ def owl_vit(templates: Path) -> Finder:
             grid = model.image_embedder(pixels)[0].float()
         return grid.flatten(1, 2), grid
 
+    def boxes_xyxy(tokens: Any, grid: Any) -> np.ndarray:
+        centres, sides = model.box_predictor(tokens, grid)[0].split(2, 1)
+        return torch.cat([centres - sides / 2, centres + sides / 2], 1).numpy()
+
+    @torch.no_grad()
+    def query(artwork: Artwork) -> Any:
+        """As in the paper: of the boxes that fit the artwork, the one least like the rest."""
+        rgb = on_ground(artwork, _SHOWN, 4)
+        before = [(_SIDE - side) // 2 for side in rgb.shape[:2]]
+        tokens, grid = features(np.pad(rgb, [*((n, n) for n in before), (0, 0)], "edge"))
+        corner = np.divide(before[::-1], _SIDE)
+        ious = box_iou(boxes_xyxy(tokens, grid), np.hstack([corner, 1 - corner]))
+        embeddings = model.class_predictor(tokens)[1][0]
+        fitting = embeddings[ious >= 0.8 * ious.max()]
+        return fitting[(fitting @ embeddings.mean(0)).argmin()]
+
     classes, artworks = zip(*each_artwork(templates), strict=True)
-    with torch.no_grad():
-        shown = (features(_squared(on_ground(artwork, 512, 64))) for artwork in artworks)
-        queries = torch.cat([model.embed_image_query(*one)[0] for one in shown], 1)
+    queries = torch.stack([query(artwork) for artwork in artworks])[None]
 
     @torch.no_grad()
     def find(rgb: np.ndarray) -> list[Annotation]:
         tokens, grid = features(rgb)
-        logits, best = model.class_predictor(tokens, queries)[0][0].max(1)
-        centres, sides = model.box_predictor(tokens, grid)[0].split(2, 1)
-        boxes = torch.cat([centres - sides / 2, centres + sides / 2], 1).numpy()
-        boxes *= rgb.shape[1::-1] * 2
-        scores = (logits / 10).sigmoid().tolist()  # Its own probabilities tie at 1.
-        rows = logits.topk(_BEST).indices.tolist()
+        boxes = boxes_xyxy(tokens, grid) * (rgb.shape[1::-1] * 2)
+        logits, rows = model.class_predictor(tokens, queries)[0][0].T.topk(_BEST)
+        scores = (logits / 10).sigmoid()  # Its own probabilities tie at 1.
         return suppress_overlaps(
-            [Annotation(classes[best[row]], tuple(boxes[row]), score=scores[row]) for row in rows]
+            [
+                Annotation(class_index, tuple(boxes[row]), score=score)
+                for class_index, *best in zip(classes, rows.tolist(), scores.tolist(), strict=True)
+                for row, score in zip(*best, strict=True)
+            ]
         )
 
     return find
-
-
-def _squared(rgb: np.ndarray) -> np.ndarray:
-    spare = [max(rgb.shape[:2]) - side for side in rgb.shape[:2]]
-    return np.pad(rgb, [*((n // 2, n - n // 2) for n in spare), (0, 0)], "edge")
