@@ -20,6 +20,7 @@ from train.data.own_photos.calibration import judged_threshold
 from train.data.own_photos.teacher import Teacher
 from train.data.splits import Splits
 from train.engine.checkpoint import RunState
+from train.engine.setup.rehearsal import earlier_model
 from train.modeling.backend import store_graphs
 
 _CALIBRATION_IMAGES = 48
@@ -43,6 +44,7 @@ def finish_run(folder: Path, state: RunState, splits: Splits) -> None:
     detector = Detector.load(folder, "cpu")
     _calibrate(detector, splits)
     _apply_judgements(detector, splits)
+    detector.info.origin = _inherited_origin(folder, state)
     detector.info.write(folder)
     (folder / model_folder.CHECKPOINT).unlink()
 
@@ -61,6 +63,15 @@ def _keep_artwork(folder: Path, state: RunState) -> None:
     parts = [KeptArtwork.read(path if path.is_dir() else path.parent) for path in sources]
     if (kept := KeptArtwork.merged(parts, state.names)).classes:
         write_file(folder / IN_MODEL, kept.model_dump_json())
+
+
+def _inherited_origin(folder: Path, state: RunState) -> str | None:
+    """A better model of the same artwork takes its forerunner's place for `decal find`."""
+    if (earlier := earlier_model(state.weights)) is None:
+        return None
+    info = model_folder.ModelInfo.read(earlier)
+    is_same = KeptArtwork.read(earlier).classes == KeptArtwork.read(folder).classes
+    return info.origin if is_same and info.names == state.names else None
 
 
 def _calibrate(detector: Detector, splits: Splits) -> None:
