@@ -34,7 +34,7 @@ class ModelInfo(_Versioned):
     traits: dict[str, tuple[float, float]] = {}
     """The usual range of the training objects' size, brightness and contrast."""
     origin: str | None = None
-    """A digest of the artwork and options of `decal find`, if it made this model or a forerunner."""
+    """If `decal find` made this model or its forerunner, a digest of the artwork and options."""
 
     @classmethod
     def read(cls, folder: Path) -> "ModelInfo":

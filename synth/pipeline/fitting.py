@@ -30,10 +30,12 @@ from synth.rendering.compositing import render
 
 _SIDE = 256
 """The frames that classes are fitted on are small, so that objects fill most of their pixels."""
-_SIZES = (0.12, 0.5)
+_SIZES = (0.1, 0.5)
 """Objects' long sides as shares of that frame: about the sizes that the network knows."""
-_SCENES_PER_ROOT_OF_CLASSES, _FEWEST_SCENES = 300, 400
+_SCENES_PER_CLASS, _MOST_SCENES_PER_ROOT_OF_CLASSES, _FEWEST_SCENES = 150, 600, 600
 """Accuracy grows with the scenes, and so does the wait. Many classes share their negatives."""
+_MANY_CLASSES = 50
+"""From this number on, the other classes serve as decoys."""
 _CALIBRATION_SCENES = 32
 _MOST_WORKERS = 8
 
@@ -91,15 +93,24 @@ def _close_up(job: Job) -> Job:
     recipe = job.recipe
     in_rows = recipe.objects.row[1] > 1  # A row's size is its height.
     sizes = (_SIZES[0] / 1.5, _SIZES[1] / 2) if in_rows else _SIZES
-    objects = recipe.objects.model_copy(update={"count": (3, 5), "size": sizes, "distant": 0})
-    decoys = recipe.decoys.model_copy(update={"count": (2, 4)})
-    recipe = recipe.model_copy(update={"objects": objects, "decoys": decoys})
+    objects, decoys = ((3, 5), (2, 4)) if len(job.classes) < _MANY_CLASSES else ((5, 7), (0, 2))
+    # A blur of a few pixels takes more from small objects, so it comes half as often.
+    blurs = ("motion_blur", "defocus", "low_resolution")
+    changes = {
+        "objects": {"count": objects, "size": sizes, "distant": 0},
+        "decoys": {"count": decoys},
+        "camera": {name: getattr(recipe.camera, name) / 2 for name in blurs},
+        "surface": {"edges": recipe.surface.edges / 2},
+    }
+    sections = {name: getattr(recipe, name).model_copy(update=own) for name, own in changes.items()}
+    recipe = recipe.model_copy(update=sections)
     return replace(job, recipe=recipe, size_wh=(_SIDE, _SIDE))
 
 
 def _examples(job: Job, graphs: Graphs) -> Iterator[Examples]:
     """Render and embed the job's scenes. Rendering holds the GIL, so each core gets a process."""
-    count = max(_FEWEST_SCENES, round(_SCENES_PER_ROOT_OF_CLASSES * len(job.classes) ** 0.5))
+    most = round(_MOST_SCENES_PER_ROOT_OF_CLASSES * len(job.classes) ** 0.5)
+    count = max(_FEWEST_SCENES, min(_SCENES_PER_CLASS * len(job.classes), most))
     parts = batches(count)
     workers = min(usable_cores(), _MOST_WORKERS)
     with (
@@ -107,7 +118,7 @@ def _examples(job: Job, graphs: Graphs) -> Iterator[Examples]:
         TemporaryDirectory() as scratch,
         shared(Path(scratch, "job.pickle"), _tools, job, graphs) as get_tools,
     ):
-        results = mapper(_embed, ((get_tools, part) for part in parts))
+        results = mapper(_embed, ((get_tools, part, count) for part in parts))
         with closing(results), progress(total=count, unit="scene") as bar:
             for examples in results:
                 bar.update(len(examples))
@@ -118,11 +129,13 @@ def _tools(job: Job, graphs: Graphs) -> tuple[Planner, RcnnNetwork]:
     return job.planner(), RcnnNetwork(graphs, Sessions(graphs.parts, threads=1))
 
 
-def _embed(get_tools: Callable[[], tuple[Planner, RcnnNetwork]], indices: range) -> list[Examples]:
-    """Run in a worker."""
+def _embed(
+    get_tools: Callable[[], tuple[Planner, RcnnNetwork]], indices: range, count: int
+) -> list[Examples]:
+    """Run in a worker, on some of the `count` scenes."""
     planner, network = get_tools()
     scenes = list(_scenes(planner, indices))
-    return [examples_in(network, scene, len(planner.names)) for scene in scenes]
+    return [examples_in(network, scene, len(planner.names), count) for scene in scenes]
 
 
 def _scenes(planner: Planner, indices: range) -> Iterator[Scene]:

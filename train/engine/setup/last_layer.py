@@ -45,7 +45,7 @@ def fit_last_layer(cfg: CfgNode, model: nn.Module, origin: Path, rows: list[int]
         for one in islice(stream_mosaics(cfg, cfg.DATASETS.TRAIN, "fitting"), count)
     )
     network = RcnnNetwork(graphs)
-    calls = ((network, scene, classes) for scene in scenes)
+    calls = ((network, scene, classes, count) for scene in scenes)
     fitted = fit_classifier(map_in_threads(examples_in, calls, network.prepare()), classes)
     with torch.no_grad():
         for own, array in ((layer.weight, fitted.weight), (layer.bias, fitted.bias)):

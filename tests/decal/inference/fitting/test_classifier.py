@@ -24,3 +24,15 @@ def test_a_class_with_no_example_is_never_predicted():
     embeddings, classes = clusters(200, 0)
     layer = classifier.logistic_regression(embeddings, np.where(classes == 3, 4, classes), 4)
     assert set((embeddings @ layer.weight.T + layer.bias).argmax(1)) == {0, 1, 2, 4}
+
+
+def test_more_background_examples_of_the_same_kind_change_no_score():
+    embeddings, classes = clusters(400, 0)
+    rows = np.concatenate([np.arange(400), np.repeat(np.flatnonzero(classes == 3), 9)])
+    between = (50 + (np.eye(12)[0] + np.eye(12)[3]) / 2).astype(np.float32)
+    odds = []
+    for chosen in (np.arange(400), rows):
+        layer = classifier.logistic_regression(embeddings[chosen], classes[chosen], 3)
+        logits = layer.weight @ between + layer.bias
+        odds.append(logits[0] - logits[3])
+    assert abs(odds[0] - odds[1]) < 0.5
