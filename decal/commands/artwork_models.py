@@ -112,6 +112,7 @@ def add_artwork(
     job = make_job(artwork, recipe=recipe.model_copy(update={"classes": {}}))
     added = keep_artwork(job.classes, recipe)
     names = merge_names([] if info.any_class else info.names, list(kept.classes), list(job.classes))
+    changed = select_names(names, list(job.classes))
     job = replace(
         job, classes=restore_artwork(KeptArtwork.merged([kept, added], names)), recipe=recipe
     )
@@ -126,7 +127,9 @@ def add_artwork(
             pass
     if not minutes:
         return Detector.load(fit_model(job, old, out))
-    return Detector.load(_train(job, minutes, started, weights=old, out=out))
+    return Detector.load(
+        _train(replace(job, stressed=changed), minutes, started, weights=old, out=out)
+    )
 
 
 def _check_minutes(minutes: float) -> float:

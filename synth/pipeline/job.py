@@ -40,6 +40,7 @@ class Job:
         size_wh: The frame, in pixels.
         seed: Of the random streams.
         sources: The input files that could be mistaken for earlier output.
+        stressed: The names of classes to show more often than the rest.
     """
 
     classes: dict[str, list[Artwork]]
@@ -49,11 +50,14 @@ class Job:
     size_wh: tuple[int, int]
     seed: int
     sources: Sequence[Path] = ()
+    stressed: Sequence[str] = ()
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two jobs only if they have the same settings, inputs and generator."""
-        digest = hashlib.sha256(ascii((self.recipe, self.size_wh, self.seed)).encode())
+        digest = hashlib.sha256(
+            ascii((self.recipe, self.size_wh, self.seed, self.stressed)).encode()
+        )
         for name, artworks in [*self.classes.items(), (None, self.decoys)]:
             for artwork in artworks:
                 digest.update(
@@ -74,7 +78,9 @@ class Job:
         targets = [artwork for variants in self.classes.values() for artwork in variants]
         decoys = Decoys(self.seed, list(self.classes), self.decoys, targets)
         backgrounds = Backgrounds(self.photos, self.recipe.backgrounds, self.seed, decoys)
-        return Planner(self.recipe, self.classes, backgrounds, decoys, self.size_wh, self.seed)
+        return Planner(
+            self.recipe, self.classes, backgrounds, decoys, self.size_wh, self.seed, self.stressed
+        )
 
 
 def make_job(

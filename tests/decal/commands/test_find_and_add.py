@@ -75,6 +75,14 @@ def test_the_fitted_model_exports_and_trains_on(found, small_data):
 
 
 @pytest.mark.slow
+def test_find_takes_the_model_that_was_trained_on_from_its_own(found):
+    shutil.copytree(found / "runs", "runs")
+    Path("ring.svg").write_text(RING)
+    finetune_detector(weights="runs/001", unlabelled=found / "photos", iterations=1, settings=TINY)
+    assert Detector.from_artwork("ring.svg").folder == Path("runs/002")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("minutes", [0, 0.25])
 def test_add_needs_none_of_the_old_artwork_and_leaves_the_old_model(found, minutes):
     shutil.copytree(found / "runs", "runs")
@@ -89,6 +97,7 @@ def test_add_needs_none_of_the_old_artwork_and_leaves_the_old_model(found, minut
         ["awedge"],
     ]
     assert len(KeptArtwork.read(detector.folder).classes["ring"]) == 2
+    assert detector.info.origin is None
     assert visible_files("runs/001") == before
     assert sorted(path.name for path in Path("runs").iterdir()) == ["001", "002"]
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 from support import draw_mark
+from symbols import triangle
 
-from synth import DecalError, generate_dataset, make_glyph_templates
+from synth import DecalError, generate_dataset, load_recipe, make_glyph_templates
 from synth.assets.fonts import bundled_fonts
-from synth.pipeline.job import make_job
+from synth.pipeline.job import Job, make_job
 from synth.planning.appearance.colours import painted_colour
 
 
@@ -82,3 +83,10 @@ def test_every_photo_is_shown_before_any_is_shown_again(inputs):
     shown = [int(planner.plan(index).backdrop.pixels[0, 0, 0]) for index in range(30)]
     assert sorted(shown[:5]) == [40, 80, 120, 160, 200]
     assert sorted(shown) == sorted(shown[:5] * 6)
+
+
+def test_a_stressed_class_gets_half_of_the_objects():
+    classes = {name: [triangle()] for name in "abcd"}
+    planner = Job(classes, [], [], load_recipe("plain"), (64, 48), 0, stressed=["c"]).planner()
+    shown = [planner.plan(index).groups[0].pieces[0].class_index for index in range(12)]
+    assert sorted(shown) == [0, 0, 1, 1, *[2] * 6, 3, 3]

@@ -115,17 +115,18 @@ def _from_zoo(name: str, file: Path | None) -> Start:
 
 
 def _from_earlier_model(folder: Path, settings: Settings, splits: Splits) -> Start:
-    """A Decal model, at a lower learning rate."""
+    """A Decal model, at a lower learning rate unless it has classes to learn."""
     cfg = read_config(folder / model_folder.CONFIG)
     refuse_other_model(cfg, settings, folder, "--weights")
     info = model_folder.ModelInfo.read(folder)
     _refuse_forgetting(folder, learnt_names(folder), splits, is_chosen=bool(settings.classes))
-    cfg.DECAL.PACE = _LR_MULTIPLIER_WHEN_CONTINUING
+    matches = match_names(splits.names, info.names)
+    added = [row for row, earlier in enumerate(matches) if earlier is None]
+    cfg.DECAL.PACE = 1.0 if added else _LR_MULTIPLIER_WHEN_CONTINUING
 
     def load(run_cfg: CfgNode, model: nn.Module) -> None:
         weights.load_earlier_model(model, folder, splits.names)
-        matches = match_names(splits.names, info.names)
-        if added := [row for row, earlier in enumerate(matches) if earlier is None]:
+        if added:
             fit_last_layer(run_cfg, model, folder, added)
 
     return Start(cfg, load, is_trained=True)
