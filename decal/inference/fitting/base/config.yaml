@@ -187,8 +187,10 @@ MODEL:
     - p3
     IOU_LABELS:
     - 0
+    - -1
     - 1
     IOU_THRESHOLDS:
+    - 0.35
     - 0.5
     NAME: LightROIHeads
     NMS_THRESH_TEST: 0.5
