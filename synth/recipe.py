@@ -128,6 +128,7 @@ class Decoys(Section):
     count: Span[Count] = (3, 7)
     scrambled: Fraction = 0.15
     rivals: Fraction = 0.3
+    things: Fraction = 0.4
 
 
 class Backgrounds(Section):
@@ -183,7 +184,7 @@ _ADDED_IN_FORMAT_2 = {
     "redraw": list(Redraw.model_fields),
     "materials": list(Materials.model_fields),
     "surface": ["grille", "gloss", "border", "extrusion"],
-    "decoys": ["rivals"],
+    "decoys": ["rivals", "things"],
     "camera": ["monochrome"],
 }
 """Effects that a recipe in format 1 could not ask for, and so doesn't get."""

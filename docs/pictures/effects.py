@@ -38,7 +38,7 @@ _STRONG: Settings = {
         "reversible": 1,
     },
     **{section: _all_on(section) for section in ("redraw", "colour", "materials", "surface")},
-    "decoys": {"count": 3, "scrambled": 1, "rivals": 1},
+    "decoys": {"count": 3, "scrambled": 1, "rivals": 1, "things": 1},
     "backgrounds": {"pages": 1},
     "camera": _all_on("camera") | {"exposure": -1.5},
 }

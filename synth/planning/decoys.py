@@ -18,11 +18,13 @@ from synth.assets.invented.marks import draw_mark
 from synth.assets.invented.words import Vocabulary
 from synth.assets.resemblance import Targets
 from synth.planning.rivals import Rivals
+from synth.planning.things import piece_of_photo, round_thing
 
 _SIDE = 112
-_BANK = 600
+_BANK = 500
 _CAPTIONS = 200
 _RIVALS = 240
+_ROUND_THINGS = 200
 _TRIES = 6
 _TOO_ALIKE = 0.7
 _LOOKALIKES = ["0OoQD", "1Il7Jij", "2Zz", "5Ss", "6Gb", "8B", "9gq"]
@@ -65,6 +67,7 @@ class Decoys:
             )
         ]
         self._invented = cache(self._invent)
+        self._round_things = cache(self._round_thing)
         self._studies = cache(self._study)
         self._rivals = cache(self._invent_rival)
         self._captions = cache(self._caption)
@@ -79,6 +82,12 @@ class Decoys:
         """An invented mark with the plate, or the colours and build, of the target `artwork`."""
         count = max(1, _RIVALS // max(4, len(self._target_artworks)))
         return self._rivals(artwork, rng.randrange(count))
+
+    def thing(self, rng: Rng, photo: np.ndarray) -> Artwork | None:
+        """A piece of the RGB `photo`, or a round thing. None where that has a target's shape."""
+        if rng.happens(0.6):
+            return piece_of_photo(rng, photo)
+        return self._round_things(rng.randrange(_ROUND_THINGS))
 
     def caption(self, rng: Rng) -> Artwork:
         """A word or two, as written beside a mark."""
@@ -138,6 +147,10 @@ class Decoys:
             design = self._design(rng, 0.2)
             if (mark := draw_mark(design)) and not self._is_target(design, mark):
                 return mark
+
+    def _round_thing(self, number: int) -> Artwork | None:
+        thing = round_thing(Rng(self._seed, "thing", number))
+        return None if self._targets.include(thing) else thing
 
     def _study(self, target: Artwork) -> tuple[Rivals, Targets, int]:
         """What draws the target's rivals, its own shape, and its place among the targets."""

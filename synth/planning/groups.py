@@ -21,11 +21,11 @@ from synth.rendering.material import UNCHANGED, Material
 from synth.rendering.scene import Backdrop, Group, Piece
 from synth.rendering.warp import Warp
 
-_THINNEST = 12
+_THINNEST, _THINNEST_IF_DISTANT = 12, 9
 """Long, thin artwork is enlarged, within the recipe's sizes, until it is this many pixels high."""
-_DISTANT = (0.4, 1.1)
+_DISTANT = (0.3, 1.0)
 """The sizes of distant objects, as multiples of the recipe's smallest."""
-_THINNEST_STROKE = 1.1
+_THINNEST_STROKE = 0.8
 """A distant mark stays large enough for its strokes to be this many pixels wide."""
 _SMALLEST_DETAIL = 9
 """The pixels across the part that tells look-alike classes apart, where the sizes allow."""
@@ -96,6 +96,7 @@ class GroupSampler:
             least = max(least, _SMALLEST_DETAIL / detail)
         if self.is_distant and not rules.lookalikes:
             low, high = low * _DISTANT[0], min(high, low * _DISTANT[1])
+            least = _THINNEST_IF_DISTANT / min(piece.artwork.extent_wh)
             if piece.class_index is not None:
                 least = max(least, _THINNEST_STROKE / max(piece.artwork.anatomy.stroke, 0.01))
         low = min(max(low, least), middle)

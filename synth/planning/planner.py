@@ -1,5 +1,6 @@
 """The random half of generation: a scene as a function of the seed and the image's index."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from decal.utils.rng import Rng, in_turn
@@ -13,7 +14,10 @@ from synth.planning.decoys import Decoys, scramble
 from synth.planning.groups import GroupSampler
 from synth.planning.layout import centred, pack, set_in_line
 from synth.recipe import Recipe
-from synth.rendering.scene import Group, Piece, Scene
+from synth.rendering.scene import Backdrop, Group, Piece, Scene
+
+_MOST_TURNS = 5
+"""A class that is shown far more often than others is also guessed too readily."""
 
 
 class Planner:
@@ -26,6 +30,7 @@ class Planner:
         decoys: The source of unlabelled artwork.
         size_wh: The frame's width and height, in pixels.
         seed: With an image's index, it decides every choice.
+        stressed: The names of classes that get extra turns, towards half of all the objects.
 
     Attributes:
         lookalikes: For each of `recolour`, `mirror` and `any_angle`, the classes spared it.
@@ -39,12 +44,16 @@ class Planner:
         decoys: Decoys,
         size_wh: tuple[int, int],
         seed: int,
+        stressed: Sequence[str] = (),
     ) -> None:
         self.recipe = recipe
         self.backgrounds = backgrounds
         self.names = list(classes)
         self.size_wh = size_wh
         self._artworks = list(classes.values())
+        extra = [self.names.index(name) for name in stressed]
+        repeats = min(_MOST_TURNS, round((len(classes) - len(extra)) / max(1, len(extra))))
+        self._turns = [*range(len(classes)), *extra * (repeats - 1)]
         self._decoys = decoys
         self._seed = seed
         self._rules = ClassRules(recipe, classes)
@@ -71,7 +80,7 @@ class Planner:
             slot = first
             while slot < end:
                 rng = Rng(self._seed, index, slot)
-                piece = self._mark(rng, index, slot) if slot < count else self._decoy(rng)
+                piece = self._mark(rng, index, slot) if slot < count else self._decoy(rng, backdrop)
                 rules = self._rules.of(piece.artwork, piece.class_index)
                 if objects.row[1] > 1:
                     pieces = [piece] if piece.class_index is None else self._glyphs(rng, piece)
@@ -89,15 +98,17 @@ class Planner:
 
     def _mark(self, rng: Rng, index: int, slot: int) -> Piece:
         """Each slot takes every class in turn, which balances them."""
-        class_index = in_turn(index, len(self.names), self._seed, "class", slot)
+        class_index = self._turns[in_turn(index, len(self._turns), self._seed, "class", slot)]
         return centred(rng.choice(self._artworks[class_index]), class_index)
 
-    def _decoy(self, rng: Rng) -> Piece:
+    def _decoy(self, rng: Rng, backdrop: Backdrop) -> Piece:
         artwork, target = None, rng.choice(rng.choice(self._artworks))
         if rng.happens(self.recipe.decoys.scrambled):
             artwork = scramble(rng.branch(), target)
         elif rng.happens(self.recipe.decoys.rivals):
             artwork = self._decoys.rival(rng.branch(), target)
+        elif rng.happens(self.recipe.decoys.things):
+            artwork = self._decoys.thing(rng.branch(), backdrop.pixels)
         return centred(artwork or self._decoys.pick(rng))
 
     def _glyphs(self, rng: Rng, first: Piece) -> list[Piece]:

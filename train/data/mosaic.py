@@ -22,7 +22,7 @@ Affine = tuple[float, float, float, float, float, float]
 """A 2x3 matrix, row by row, from a source's pixels to a tile's."""
 PADDING = (124, 116, 104)
 _LEAST_VISIBLE = 0.5
-_MOST_ENLARGED = 3.0
+_MOST_ENLARGED = 3.5
 _LEAST_WARP_SCALE = 0.6
 """To shrink more, a warp starts from a halved image, or it would skip pixels."""
 _BACKGROUND_TRIES = 3

@@ -100,7 +100,7 @@ def test_distant_objects_are_small_unless_they_have_lookalikes():
     for group in groups_of(planner_for(artworks, base="plain", objects=objects, geometry=flat)):
         piece = group.pieces[0]
         sides[piece.class_index].append(long_side(group.warp.bounds(piece.rect)))
-    assert 12 <= min(sides[0]) < max(sides[0]) <= 36
+    assert 9 <= min(sides[0]) < max(sides[0]) <= 36
     assert min(sides[1] + sides[2]) >= 32
 
 

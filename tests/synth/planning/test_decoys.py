@@ -11,6 +11,7 @@ from synth.assets.invented.typefaces import Face
 from synth.assets.invented.words import Vocabulary
 from synth.assets.resemblance import Targets, split_plate
 from synth.planning.decoys import Decoys
+from synth.planning.things import piece_of_photo, round_thing
 
 RED, WHITE = (210, 20, 30, 255), (255, 255, 255, 255)
 SANS = Face("font_roboto", "files/Roboto-Medium.ttf")
@@ -105,3 +106,16 @@ def test_decoy_words_come_near_a_class_name_but_never_spell_it():
     words = [decoys.word(rng).lower() for _ in range(2000)]
     assert sum(word.startswith("ke") for word in words) > 20
     assert not any("kelv" in word or "elvo" in word for word in words)
+
+
+def test_a_round_thing_is_never_shown_where_it_is_a_target():
+    wheel = round_thing(Rng(0, "thing", 7))
+    assert Decoys(0, ["wheel"], [], [wheel])._round_things(7) is None
+    assert np.array_equal(Decoys(0, ["other"], [], [])._round_things(7).pixels, wheel.pixels)
+
+
+@pytest.mark.parametrize("size_wh", [(64, 48), (32, 900), (900, 32)])
+def test_a_piece_of_any_photo_has_its_colours(size_wh):
+    photo = np.full((*size_wh[::-1], 3), (200, 30, 90), np.uint8)
+    for seed in range(10):
+        assert np.allclose(piece_of_photo(Rng(seed), photo).mean_colour, (200, 30, 90), atol=3)
