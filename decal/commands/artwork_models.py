@@ -161,7 +161,6 @@ def _train(
             left = max(minutes - (time.monotonic() - started) / 60, _LEAST_TRAINING_MINUTES)
             return finetune_detector(data, out=out, minutes=left, weights=weights).folder
     finally:
-        if not (
-            out and Path(out, CHECKPOINT).expanduser().exists()
-        ):  # --resume needs the composites.
+        is_resumable = out and Path(out, CHECKPOINT).expanduser().exists()
+        if not is_resumable:
             shutil.rmtree(data)

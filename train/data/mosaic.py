@@ -64,10 +64,9 @@ def make_mosaic(
     chosen.sort(key=_aspect)
     for (left, top, width, height), view in zip(rects, chosen, strict=True):
         tile_wh, source = (width, height), view.source
-        if (
-            view.target_xyxy is None
-        ):  # Flat background teaches nothing, so the busiest cut is taken.
-            # The cuts share a zoom, or the most reduced would win. A search enlarges photos too.
+        if view.target_xyxy is None:
+            # Flat background teaches nothing, so the busiest cut is taken. The cuts share a zoom,
+            # or the most reduced would win.
             zoom = rng.log_uniform(0.5, _MOST_ENLARGED)
             tries = [_framing(rng, view, tile_wh, band, zoom) for _ in range(_BACKGROUND_TRIES)]
             _, affine = max((_busyness(source, one, tile_wh), one) for one in tries)

@@ -103,14 +103,14 @@ def _read_image(image: dict[str, Any]) -> Sample:
     check_size(size_wh)
     page = int(_number(image, "page") or 0) or None
     stated = image["fingerprint"] if isinstance(image.get("fingerprint"), str) else None
-    decoys = [_read_box(box) for box in image.get("decoys") or ()]
+    decoys = [_read_box(box, "decoy") for box in image.get("decoys") or ()]
     time = _number(image, "time")
     return Sample(Path(), size_wh, page=page, time=time, fingerprint=stated, decoys_xyxy=decoys)
 
 
-def _read_box(xywh: object) -> Box:
+def _read_box(xywh: object, what: str) -> Box:
     if not isinstance(xywh, list) or len(xywh) != 4:
-        raise ValueError("its bbox is not a list of four numbers")
+        raise ValueError(f"its {what} is not a list of four numbers")
     left, top, across, down = map(float, xywh)
     return left, top, left + across, top + down
 
@@ -210,7 +210,7 @@ def read_annotation(record: dict[str, Any], class_index: int) -> Annotation:
         polygons = _polygons(shape)
     box = NO_BOX
     if record.get("bbox") or ("bbox" not in record and "segmentation" not in record):
-        box = _read_box(record["bbox"])
+        box = _read_box(record["bbox"], "bbox")
     if polygons and box == NO_BOX:
         box = extent(np.concatenate(polygons))
     elif not polygons and isinstance(attributes := record.get("attributes"), dict):
