@@ -12,6 +12,8 @@ _SIZES, _ODDS_ALLOWED = (0.07, 0.10, 0.14), (1 / 1.6, 1, 2.5)
 
 A frame has so many small places that some steadily resemble a mark. It has few large ones.
 """
+_LOWEST_ALLOWED = 0.43
+"""No allowance leads under this score: a model with a low threshold has no caution to spare."""
 _FLICKER_SECONDS, _LONE_SECONDS = 0.15, 0.5
 
 
@@ -66,7 +68,8 @@ class Track:
         allowance = math.exp(np.interp(self.size, _SIZES, np.log(_ODDS_ALLOWED)))
         if allowance > 1:
             allowance **= min(self.detection_count - 1, 4) / 4
-        return threshold / (threshold + (1 - threshold) * allowance)
+        allowed = threshold / (threshold + (1 - threshold) * allowance)
+        return max(allowed, min(threshold, _LOWEST_ALLOWED))
 
     def is_sure(self, threshold: float) -> bool:
         """Whether it has been detected so well and so long that no later frame can matter."""
