@@ -77,7 +77,7 @@ def _profile_transform(icc: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
 def read_print_tiff(file: BinaryIO, most_pixels: int, index: int = 0) -> Image.Image:
     """A page of a TIFF whose channels Pillow doesn't know, such as CMYK with alpha.
 
-    Its `info[PRINT_PAGES]` lists the indices of the file's pages, less thumbnails and masks.
+    The first page's `info[PRINT_PAGES]` lists the indices of all, less thumbnails and masks.
 
     Args:
         file: The TIFF.
@@ -87,8 +87,8 @@ def read_print_tiff(file: BinaryIO, most_pixels: int, index: int = 0) -> Image.I
     import tifffile
 
     with tifffile.TiffFile(file, offset=0) as tiff:
-        pages = [one.aspage() for one in tiff.pages]
-        page = pages[index]
+        page = tiff.pages[index].aspage()
+        listed = [] if index else [one.aspage() for one in tiff.pages]
         if page.size > 4 * most_pixels or page.imagewidth * page.imagelength > most_pixels:
             raise Image.DecompressionBombError
         mode = _TIFF_MODES.get(page.photometric)
@@ -107,8 +107,8 @@ def read_print_tiff(file: BinaryIO, most_pixels: int, index: int = 0) -> Image.I
     image = Image.frombytes(mode, samples.shape[1::-1], colour.tobytes())
     image.info["icc_profile"] = profile
     image = _to_srgb(image, alpha=False)
-    whole = [number for number, one in enumerate(pages) if not (one.is_reduced or one.is_mask)]
-    image.info = {PRINT_PAGES: whole or [0]}
+    whole = [number for number, one in enumerate(listed) if not (one.is_reduced or one.is_mask)]
+    image.info = {PRINT_PAGES: whole or [index]}
     if alpha is not None:
         image.putalpha(Image.fromarray(alpha))
     image.getexif()[ExifTags.Base.Orientation] = int(orientation)

@@ -67,7 +67,7 @@ class Lookalikes:
         self._artworks = [artwork for variants in classes for artwork in variants]
         self._owners = np.repeat(np.arange(len(classes)), [len(variants) for variants in classes])
         self._edges = edges = np.stack([_edges(artwork) for artwork in self._artworks])
-        self._sharp = _unit_rows(edges)
+        self._sharp, self._middles = _unit_rows(edges), _middles(edges)
         self._blurred = _unit_rows(np.stack([cv2.blur(one, (3, 3)) for one in edges]))
         self._aspects = np.log([np.divide(*artwork.extent_wh) for artwork in self._artworks])
 
@@ -84,7 +84,7 @@ class Lookalikes:
     def _confused(self, edges: np.ndarray, aspects: np.ndarray) -> set[int]:
         """The classes whose changed `edges` and log `aspects` match another class's own."""
         alike = _unit_rows(edges) @ self._sharp.T > _SAME
-        alike &= _middles(edges) @ _middles(self._edges).T > _SAME_MIDDLE
+        alike &= _middles(edges) @ self._middles.T > _SAME_MIDDLE
         alike &= np.abs(aspects[:, None] - self._aspects) < 0.2
         return set(self._owners[(alike & (self._owners[:, None] != self._owners)).any(1)].tolist())
 
