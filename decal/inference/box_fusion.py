@@ -7,13 +7,16 @@ import cv2
 import numpy as np
 import shapely
 
-from decal.imaging.boxes import box_iou, box_size, long_side, sides_wh
+from decal.imaging.boxes import box_iou, box_size, long_side, share_inside, sides_wh
 
 Band = tuple[float, float]
 """The least and the greatest size, in pixels, of the objects that a model was trained on."""
 CLOSE_UP = -1
-"""The level of an enlarged look at a small candidate. Other levels are indices of scales."""
+"""The level of a look at one candidate, at the size that a model knows best. Other levels are
+indices of scales."""
 _SAME_OBJECT = 0.45
+_NESTED = 0.8
+"""A box with this share of its area inside another of its class is a part of the same object."""
 _FEWEST_VOTES = 2.0
 _UNSEEN_SHARE = 0.7
 """A scale that was not searched at a box is taken to score this share of the others' mean."""
@@ -81,8 +84,13 @@ def group_boxes(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> n
     return leaders
 
 
-def scale_votes(boxes: np.ndarray, scales: list[float], band: Band) -> np.ndarray:
-    """How well each scale, and last the close-up, suits boxes (count, 4): (count, scales + 1)."""
+def scale_votes(
+    boxes: np.ndarray, scales: list[float], band: Band, close_up_share: float = 0
+) -> np.ndarray:
+    """How well each scale, and last the close-up, suits boxes (count, 4): (count, scales + 1).
+
+    See `fuse_scales` for the arguments.
+    """
     size, length = (np.log(np.outer(side, scales)) for side in (box_size(boxes), long_side(boxes)))
     low, high = np.log(band)
     big_enough = np.interp(size - low, [-0.3, 0.5], [0, 1])
@@ -91,6 +99,7 @@ def scale_votes(boxes: np.ndarray, scales: list[float], band: Band) -> np.ndarra
     votes = np.column_stack([big_enough * small_enough, close_up])
     # One of a page's many words will pass its close-up by chance, so the finest scale must agree.
     votes[:, 0] = np.maximum(votes[:, 0], close_up)
+    votes[:, -1] = np.maximum(close_up, close_up_share * votes[:, :-1].sum(1))
     return votes + 1e-3
 
 
@@ -102,6 +111,7 @@ def fuse_scales(
     scales: list[float],
     band: Band,
     coverage: Callable[[np.ndarray], np.ndarray] | None = None,
+    close_up_share: float = 0,
 ) -> Fused:
     """Fuse each object's boxes, and score it by its mean over the scales that suit its size.
 
@@ -117,8 +127,9 @@ def fuse_scales(
         band: The sizes that the model knows.
         coverage: Tells for boxes (n, 4) which levels were searched there, as boolean
             (n, scales + 1). By default all were.
+        close_up_share: A close-up gets at least this share of the votes of all the scales.
     """
-    trust = scale_votes(boxes, scales, band)[np.arange(len(boxes)), levels]
+    trust = scale_votes(boxes, scales, band, close_up_share)[np.arange(len(boxes)), levels]
     strength = scores * np.minimum(trust + 0.1, 1)
     leaders, group = np.unique(group_boxes(boxes, strength, classes), return_inverse=True)
     weights = strength.astype(float) ** 2
@@ -127,7 +138,7 @@ def fuse_scales(
 
     seen = np.zeros((len(leaders), len(scales) + 1))
     np.maximum.at(seen, (group, levels), scores)
-    votes = scale_votes(fused, scales, band)
+    votes = scale_votes(fused, scales, band, close_up_share)
     total = (seen * votes).sum(1)
     if coverage:
         cast = np.where(coverage(fused) | (seen > 0), votes, 0).sum(1)
@@ -138,5 +149,18 @@ def fuse_scales(
     agreed = np.minimum(total / np.maximum(votes.sum(1), fewest), scores[leaders])
     # However far it is enlarged, a mark of under 20 px has too few pixels to be sure of.
     agreed *= np.interp(long_side(fused), [6, 19], [0.4, 1])
+    agreed = _mark_down_nested(fused, agreed, classes[leaders])
     order = np.argsort(-agreed, kind="stable")
     return Fused(fused[order].astype(np.float32), agreed[order].astype(np.float32), leaders[order])
+
+
+def _mark_down_nested(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Soft NMS for a box inside or round a better one of its class, which IoU does not catch."""
+    rows, others = touching(boxes, boxes)
+    rivals = (classes[rows] == classes[others]) & (scores[others] > scores[rows])
+    rows, others = rows[rivals], others[rivals]
+    own, better = boxes[rows], boxes[others]
+    nested = np.maximum(share_inside(own, better), share_inside(better, own)) > _NESTED
+    best = np.zeros(len(boxes))
+    np.maximum.at(best, rows[nested], scores[others[nested]])
+    return scores * (1 - best)

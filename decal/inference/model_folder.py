@@ -9,7 +9,7 @@ from decal.utils.errors import DecalError
 from decal.utils.files import PathLike, existing, write_file
 
 FORMAT_VERSION = 2
-"""Format 2 adds `origin` and the kept artwork, so a model of format 1 is read as it is."""
+"""Format 2 adds `origin`, the kept artwork and the second look. Format 1 is read as it is."""
 RUNS = Path("runs")
 INFO, CONFIG, WEIGHTS = "model.json", "config.yaml", "model.safetensors"
 GRAPHS = "graphs"
@@ -35,6 +35,14 @@ class ModelInfo(_Versioned):
     """The usual range of the training objects' size, brightness and contrast."""
     origin: str | None = None
     """If `decal find` made this model or its forerunner, a digest of the artwork and options."""
+
+    @property
+    def takes_second_look(self) -> bool:
+        """Whether a search takes a close-up of every likely object, and borders the image in grey.
+
+        Both raise scores, and the threshold of a model of format 1 was set without them.
+        """
+        return self.format_version > 1
 
     @classmethod
     def read(cls, folder: Path) -> "ModelInfo":

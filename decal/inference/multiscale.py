@@ -1,7 +1,8 @@
 """Decides which scales of an image, and which parts of them, the network is shown.
 
 A search has three passes. The first covers a few scales in full. The second covers the other
-scales, but only in windows round what the first saw. The third enlarges the small candidates.
+scales, but only in windows round what the first saw. The third takes a close-up of each
+likely object, and of faint candidates that are small.
 """
 
 import math
@@ -11,8 +12,9 @@ import numpy as np
 
 from decal.imaging.boxes import box_size, centres_xy, long_side, sides_wh
 from decal.imaging.images import resize, scaled_size_wh
-from decal.inference.box_fusion import CLOSE_UP, Band, nms, scale_votes
-from decal.inference.tiles import Tile, TileResult, Windows, grid_tiles, mosaic_tiles
+from decal.inference.box_fusion import CLOSE_UP, Band, Fused, fuse_scales, nms, scale_votes
+from decal.inference.model_folder import ModelInfo
+from decal.inference.tiles import Tile, TileResult, Windows, bordered_tile, grid_tiles, mosaic_tiles
 
 _STEP = 1.5
 """The ratio between neighbouring scales."""
@@ -30,6 +32,8 @@ _MOST_WINDOW_SHARE = 0.6
 """A scale is searched in full if its windows would cover more of it."""
 _MARGIN = 20
 """The context round a box in its window, in the network's pixels."""
+_BORDER = 16
+"""A network knows an object at the image's edge better with this much grey beyond it."""
 _SEED_SCORE = 0.05
 """A fainter candidate gets no windows."""
 _HINTS = 20
@@ -39,6 +43,10 @@ _SMALL_MARK_SCORE = 0.4
 _FAINT_CLOSE_UPS = 24
 """How many candidates below `_CLEAR_SCORE` get a close-up, for each tile."""
 _CLEAR_SCORE = 0.2
+_LIKELY_SCORE = 0.12
+"""An object of any size gets a close-up, if the scales agree on this much."""
+_CLOSE_UP_SHARE = 0.5
+"""A close-up has half as many votes as all the scales together."""
 _PIXELS_PER_CLOSE_UP = 1000
 """Bounds the work on a model that sees marks everywhere. Small marks pack no closer."""
 
@@ -64,7 +72,7 @@ class SearchPlan:
 
     Args:
         image: RGB uint8 (height, width, 3).
-        band: The sizes in pixels that the model knows.
+        info: The model's description.
         finest: See `choose_scales`.
         exhaustive: Whether to cover every scale in full.
 
@@ -74,11 +82,13 @@ class SearchPlan:
     """
 
     def __init__(
-        self, image: np.ndarray, band: Band, finest: float | None, exhaustive: bool
+        self, image: np.ndarray, info: ModelInfo, finest: float | None, exhaustive: bool
     ) -> None:
-        self.image, self._band, self._exhaustive = image, band, exhaustive
+        self.image, self._band, self._exhaustive = image, info.size_band, exhaustive
+        self._border = _BORDER if info.takes_second_look else 0
+        self._close_up_share = _CLOSE_UP_SHARE if info.takes_second_look else 0
         self._size_wh = image.shape[1], image.shape[0]
-        self.scales = choose_scales(self._size_wh, band, finest)
+        self.scales = choose_scales(self._size_wh, self._band, finest)
         self.results: list[TileResult] = []
         self._areas = [math.prod(self._size_wh) * scale**2 for scale in self.scales]
         is_costly = self._areas[0] > 2.5 * _CHEAP_PIXELS and len(self.scales) > 1
@@ -123,12 +133,16 @@ class SearchPlan:
                 parts.append(windows)
         yield from self._whole_scales(whole)
         if parts:
-            yield from mosaic_tiles(self.image, Windows.join(parts))
+            yield from mosaic_tiles(self.image, Windows.join(parts), self._border)
 
     def third_pass(self) -> Iterator[Tile]:
-        """Close-ups of the candidates that are small even at the finest scale."""
+        """Close-ups of the likely objects, and of candidates that are small at every scale."""
         low, high = self._band
         chosen = []
+        if self._close_up_share:
+            fused = self.fuse(self.results)
+            likely = fused.scores > _LIKELY_SCORE
+            chosen.append((fused.boxes_xyxy[likely], 1 + fused.scores[likely]))  # These come first.
         for one in self.results:
             small = (one.levels == 0) & (box_size(one.boxes_xyxy) * self.scales[0] < 2.2 * low)
             boxes, scores = one.boxes_xyxy[small], one.scores[small]
@@ -139,7 +153,21 @@ class SearchPlan:
         most = _FAINT_CLOSE_UPS + int(self._areas[0] / _PIXELS_PER_CLOSE_UP)
         boxes = boxes[nms(boxes, scores)[:most]]  # Tiles overlap.
         zooms = np.minimum(math.sqrt(low * high) / box_size(boxes), 0.76 * high / long_side(boxes))
-        return mosaic_tiles(self.image, self._windows(boxes, zooms, CLOSE_UP))
+        return mosaic_tiles(self.image, self._windows(boxes, zooms, CLOSE_UP), self._border)
+
+    def fuse(self, results: list[TileResult]) -> Fused:
+        """The objects that the candidates of `results` show. Leaders index all their rows."""
+        windows = Windows.join([one.layout.windows for one in results])
+        return fuse_scales(
+            np.concatenate([one.boxes_xyxy for one in results]),
+            np.concatenate([one.scores for one in results]),
+            np.concatenate([one.candidates.class_indices[one.rows] for one in results]),
+            np.concatenate([one.levels for one in results]),
+            self.scales,
+            self._band,
+            lambda boxes: windows.coverage(boxes, len(self.scales)),
+            self._close_up_share,
+        )
 
     def _whole_scales(self, levels: list[int]) -> Iterator[Tile]:
         """Reductions are made step by step, each from the one before, which smooths them."""
@@ -148,7 +176,9 @@ class SearchPlan:
             if level in levels or scale <= 1:
                 source = self.image if scale * _STEP > 1 else pixels
                 pixels = resize(source, scaled_size_wh(self.image, scale))
-            if level in levels:
+            if level in levels and self._areas[level] < _CHEAP_PIXELS:
+                yield bordered_tile(pixels, level, self._size_wh, self._border)
+            elif level in levels:
                 yield from grid_tiles(pixels, level, self._size_wh)
 
     def _is_small(self, boxes: np.ndarray) -> np.ndarray:

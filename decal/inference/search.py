@@ -4,13 +4,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from decal.inference.box_fusion import fuse_scales
 from decal.inference.detections import Detections
 from decal.inference.model_folder import ModelInfo
 from decal.inference.multiscale import SearchPlan
 from decal.inference.networks.candidates import Candidates, Network
 from decal.inference.tile_runner import run_tiles
-from decal.inference.tiles import TileResult, Windows
+from decal.inference.tiles import TileResult
 
 _MOST_HELD_PIXELS = 4_000_000
 """Up to this size, an image's tiles keep their features in case their masks are wanted."""
@@ -41,7 +40,7 @@ class Search:
         finest: float | None = None,
         exhaustive: bool = False,
     ) -> None:
-        self._info, self._plan = info, SearchPlan(image, info.size_band, finest, exhaustive)
+        self._info, self._plan = info, SearchPlan(image, info, finest, exhaustive)
         _carry_out(network, [self._plan], masks_from)
 
     @classmethod
@@ -62,7 +61,7 @@ class Search:
         """
         searches = [cls.__new__(cls) for _ in images]
         for search, image in zip(searches, images, strict=True):
-            search._info, search._plan = info, SearchPlan(image, info.size_band, None, False)
+            search._info, search._plan = info, SearchPlan(image, info, None, False)
         _carry_out(network, [search._plan for search in searches], masks_from)
         return searches
 
@@ -84,17 +83,8 @@ class Search:
     def _fused(
         self, results: list[TileResult], names: list[str], threshold: float, fields: Collection[str]
     ) -> Detections:
-        plan, windows = self._plan, Windows.join([one.layout.windows for one in results])
+        fused = self._plan.fuse(results)
         classes = np.concatenate([one.candidates.class_indices[one.rows] for one in results])
-        fused = fuse_scales(
-            np.concatenate([one.boxes_xyxy for one in results]),
-            np.concatenate([one.scores for one in results]),
-            classes,
-            np.concatenate([one.levels for one in results]),
-            plan.scales,
-            self._info.size_band,
-            lambda boxes: windows.coverage(boxes, len(plan.scales)),
-        )
         kept = fused.scores >= threshold
         leaders, masks = fused.leaders[kept], None
         if results[0].candidates.masks:
@@ -104,7 +94,7 @@ class Search:
             for name in fields
         }
         boxes, scores = fused.boxes_xyxy[kept], fused.scores[kept]
-        return Detections(plan.image, names, boxes, scores, classes[leaders], masks, data)
+        return Detections(self._plan.image, names, boxes, scores, classes[leaders], masks, data)
 
 
 def _carry_out(network: Network, plans: list[SearchPlan], masks_from: float | None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
 
+import cv2
 import numpy as np
 
 from decal.imaging.boxes import centres_xy, share_inside, sides_wh
@@ -141,6 +142,14 @@ def grid_tiles(pixels: np.ndarray, level: int, size_wh: tuple[int, int]) -> Iter
         yield pixels[slice(*rows), slice(*columns)], Layout(window, np.zeros((1, 2), int))
 
 
+def bordered_tile(pixels: np.ndarray, level: int, size_wh: tuple[int, int], border: int) -> Tile:
+    """A small scale as one tile, with `border` pixels of grey round it. See `grid_tiles`."""
+    whole = np.array([[0, 0, *size_wh]])
+    window = Windows(whole, np.array([pixels.shape[1::-1]]), whole, np.array([level]))
+    bordered = cv2.copyMakeBorder(pixels, *[border] * 4, cv2.BORDER_CONSTANT, value=[_GREY] * 3)
+    return bordered, Layout(window, np.full((1, 2), border))
+
+
 def _spans(length: int) -> list[tuple[int, int]]:
     count = max(1, math.ceil((length - _OVERLAP) / (_TILE - _OVERLAP)))
     starts = [round(number * (length - _OVERLAP) / count) for number in range(count + 1)]
@@ -170,14 +179,20 @@ def halves(tile: Tile) -> Iterator[Tile]:
     )
 
 
-def mosaic_tiles(image: np.ndarray, windows: Windows) -> Iterator[Tile]:
-    """Pack windows of `image`, whose sources are whole pixels, side by side as training does."""
-    windows = windows[np.argsort(-windows.sizes_wh[:, 1], kind="stable")]
-    numbers = windows.sizes_wh.prod(1).cumsum() // _TILE**2
+def mosaic_tiles(image: np.ndarray, windows: Windows, border: int = 0) -> Iterator[Tile]:
+    """Pack windows of `image`, whose sources are whole pixels, side by side as training does.
+
+    A window gets `border` pixels of grey on each side at which it meets the image's edge.
+    """
+    borders = border * (windows.sources_xyxy == (0, 0, *image.shape[1::-1]))
+    slots_wh = borders[:, :2] + windows.sizes_wh + borders[:, 2:]
+    order = np.argsort(-slots_wh[:, 1], kind="stable")
+    numbers = slots_wh[order].prod(1).cumsum() // _TILE**2
     for number in np.unique(numbers):
-        part = windows[numbers == number]
-        corners = _pack(part.sizes_wh)
-        width, height = (corners + part.sizes_wh).max(0)
+        rows = order[numbers == number]
+        part, slot_corners = windows[rows], _pack(slots_wh[rows])
+        corners = slot_corners + borders[rows, :2]
+        width, height = (slot_corners + slots_wh[rows]).max(0)
         mosaic = np.full((height, width, 3), _GREY, np.uint8)
         for (left, top, right, bottom), (x, y), (width, height) in zip(
             part.sources_xyxy.tolist(), corners.tolist(), part.sizes_wh.tolist(), strict=True

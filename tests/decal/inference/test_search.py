@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import draw_mark, scene_with
 
-from decal.imaging.boxes import box_iou
+from decal.imaging.boxes import box_iou, sides_wh
 from decal.inference.box_fusion import group_boxes
 from decal.inference.model_folder import ModelInfo
+from decal.inference.multiscale import SearchPlan
 from decal.inference.networks.candidates import Candidates
 from decal.inference.search import Search
 from decal.inference.tiles import Windows, mosaic_tiles
@@ -73,7 +74,17 @@ def test_windows_find_what_whole_scales_find_from_fewer_pixels(detector, width):
 def test_a_crop_need_not_be_enlarged():
     image, network = np.full((90, 100, 3), 255, np.uint8), Counting(BlobNetwork())
     Search(network, INFO, image, None, finest=1)
-    assert network.pixels == 90 * 100
+    assert network.pixels == (16 + 90 + 16) * (16 + 100 + 16)  # With its grey border.
+
+
+@pytest.mark.parametrize(("version", "looks"), [(1, False), (2, True)])
+def test_a_large_object_gets_a_close_up_but_from_a_model_of_format_1(version, looks):
+    image = np.asarray(scene_with(MARK, (320, 240), 200, (50, 20))[0])
+    plan = SearchPlan(image, INFO.model_copy(update={"format_version": version}), None, False)
+    for rgb, layout in plan.first_pass():
+        plan.results.append(layout.locate(BlobNetwork()(rgb)))
+    windows = [layout.windows for _, layout in plan.third_pass()]
+    assert any((sides_wh(one.sources_xyxy) > 200).any() for one in windows) == looks
 
 
 def test_a_field_follows_its_detection(detector):
@@ -86,13 +97,13 @@ def test_a_field_follows_its_detection(detector):
 RECTANGLES = st.lists(st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(2, 60)] * 2), max_size=25)
 
 
-@given(RECTANGLES, st.integers(1, 3))
-def test_a_mosaic_shows_each_window_and_maps_it_back(rectangles, zoom):
+@given(RECTANGLES, st.integers(1, 3), st.sampled_from([0, 16]))
+def test_a_mosaic_shows_each_window_and_maps_it_back(rectangles, zoom, border):
     xywh = np.array(rectangles, int).reshape(-1, 4)
     sources = np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
     windows = Windows(sources, zoom * xywh[:, 2:], sources, np.arange(len(xywh)))
     levels = []
-    for rgb, layout in mosaic_tiles(np.zeros((120, 120, 3), np.uint8), windows):
+    for rgb, layout in mosaic_tiles(np.zeros((120, 120, 3), np.uint8), windows, border):
         assert (rgb[..., 0] == 0).sum() == layout.windows.sizes_wh.prod(1).sum()
         boxes = np.hstack([layout.corners_xy, layout.corners_xy + layout.windows.sizes_wh])
         result = layout.locate(Candidates.unclassified(boxes, np.ones(len(boxes))))
