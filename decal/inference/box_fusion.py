@@ -155,12 +155,14 @@ def fuse_scales(
 
 
 def _mark_down_nested(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Soft NMS for a box inside or round a better one of its class, which IoU does not catch."""
+    """Soft NMS for a box inside a better one of its class, which IoU does not catch.
+
+    A box round a better one keeps its score, as it may be the only one that covers the whole mark.
+    """
     rows, others = touching(boxes, boxes)
     rivals = (classes[rows] == classes[others]) & (scores[others] > scores[rows])
     rows, others = rows[rivals], others[rivals]
-    own, better = boxes[rows], boxes[others]
-    nested = np.maximum(share_inside(own, better), share_inside(better, own)) > _NESTED
+    nested = share_inside(boxes[rows], boxes[others]) > _NESTED
     best = np.zeros(len(boxes))
     np.maximum.at(best, rows[nested], scores[others[nested]])
     return scores * (1 - best)

@@ -29,9 +29,11 @@ def test_a_close_up_has_a_third_of_the_say_on_a_large_object():
     assert score_of(box, [0.3, 0.3, 0.9], levels) == pytest.approx(0.5, abs=0.01)
 
 
-@pytest.mark.parametrize(("inner_class", "is_kept"), [(0, False), (1, True)])
-@pytest.mark.parametrize("scores", [(0.9, 0.6), (0.6, 0.9)])
-def test_a_box_nested_with_a_better_one_of_its_class_is_marked_down(scores, inner_class, is_kept):
+@pytest.mark.parametrize(
+    ("scores", "inner_class", "is_kept"),
+    [((0.9, 0.6), 0, False), ((0.9, 0.6), 1, True), ((0.6, 0.9), 0, True)],
+)
+def test_a_box_inside_a_better_one_of_its_class_is_marked_down(scores, inner_class, is_kept):
     boxes = np.tile(np.float32([[0, 0, 100, 100], [5, 5, 60, 60]]), (3, 1))
     classes, levels = np.tile([0, inner_class], 3), np.repeat([0, 1, CLOSE_UP], 2)
     fused = fuse_scales(
