@@ -13,10 +13,9 @@ from decal.data.kept_artwork import KeptArtwork
 from decal.inference.detector import Detector
 from decal.inference.fitting import BASE
 from decal.inference.model_folder import CHECKPOINT, RUNS, ModelInfo, find_model
-from decal.inference.tracking import Tracking
-from decal.results.prediction import Predictions, predict_files
+from decal.results.prediction import Predictions, check_search, predict_files
 from decal.utils.errors import DecalError, check_number
-from decal.utils.files import PathLike, as_paths, existing, next_folder
+from decal.utils.files import PathLike, as_paths, next_folder
 from decal.utils.outputs.overlap import refuse_overlap
 from decal.utils.requirements import require_detectron2
 from decal.utils.stages import own_stages
@@ -75,11 +74,7 @@ def find_artwork(
     """
     # What the search would refuse is refused before a model is made.
     started = _check_minutes(minutes)
-    sources = [existing(path, "Input") for path in as_paths(inputs)]
-    if options.get("threshold") is not None:
-        check_number("--threshold", options["threshold"], 0, 1)
-    if "fps" in options:
-        Tracking(options["fps"])
+    sources, _, _ = check_search(inputs, **options)
     if out is not None:
         refuse_overlap(Path(out).expanduser(), [*as_paths(artwork), *sources])
     job = make_job(artwork, recipe=recipe)

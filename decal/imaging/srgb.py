@@ -2,12 +2,15 @@
 
 import io
 from functools import lru_cache
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
 from decal.utils.errors import DecalError
+
+if TYPE_CHECKING:
+    from tifffile import TiffFile
 
 PRINT_PAGES = "print_pages"
 _TIFF_MODES = {1: "L", 2: "RGB", 5: "CMYK"}  # By PhotometricInterpretation.
@@ -74,6 +77,12 @@ def _profile_transform(icc: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
         return None
 
 
+def whole_pages(tiff: "TiffFile") -> list[int]:
+    """The indices of a TIFF's pages, less thumbnails and masks unless it has nothing else."""
+    pages = enumerate(one.aspage() for one in tiff.pages)
+    return [index for index, page in pages if not (page.is_reduced or page.is_mask)] or [0]
+
+
 def read_print_tiff(file: BinaryIO, most_pixels: int, index: int = 0) -> Image.Image:
     """A page of a TIFF whose channels Pillow doesn't know, such as CMYK with alpha.
 
@@ -88,7 +97,7 @@ def read_print_tiff(file: BinaryIO, most_pixels: int, index: int = 0) -> Image.I
 
     with tifffile.TiffFile(file, offset=0) as tiff:
         page = tiff.pages[index].aspage()
-        listed = [] if index else [one.aspage() for one in tiff.pages]
+        whole = [index] if index else whole_pages(tiff)
         if page.size > 4 * most_pixels or page.imagewidth * page.imagelength > most_pixels:
             raise Image.DecompressionBombError
         mode = _TIFF_MODES.get(page.photometric)
@@ -107,8 +116,7 @@ def read_print_tiff(file: BinaryIO, most_pixels: int, index: int = 0) -> Image.I
     image = Image.frombytes(mode, samples.shape[1::-1], colour.tobytes())
     image.info["icc_profile"] = profile
     image = _to_srgb(image, alpha=False)
-    whole = [number for number, one in enumerate(listed) if not (one.is_reduced or one.is_mask)]
-    image.info = {PRINT_PAGES: whole or [index]}
+    image.info = {PRINT_PAGES: whole}
     if alpha is not None:
         image.putalpha(Image.fromarray(alpha))
     image.getexif()[ExifTags.Base.Orientation] = int(orientation)

@@ -69,7 +69,7 @@ def predict_files(
     *,
     threshold: float | None = None,
     classes: Classes = None,
-    fps: float = 5,
+    fps: float = Tracking.fps,
     crops: bool = False,
     copies: bool = False,
     device: str = "auto",
@@ -92,12 +92,7 @@ def predict_files(
     Example:
         `predict_files(["photos", "clip.mp4"], "runs/001", "results", classes="dhl").unread`
     """
-    if threshold is not None:
-        check_number("--threshold", threshold, 0, 1)
-    tracking = Tracking(fps)
-    named = [existing(source, "Input") for source in as_paths(inputs)]
-    if not (mirrored := mirrored_files(named)):
-        raise DecalError("Give at least one file or folder to search.")
+    named, mirrored, tracking = check_search(inputs, threshold, fps)
     detector = Detector.load(model, device)
     threshold, chosen = detector.checked_threshold(threshold), select_names(detector.names, classes)
     options = Options(detector.names, chosen, threshold, tracking, crops, copies)
@@ -117,6 +112,26 @@ def predict_files(
     predictions = Predictions(path, detector.names, samples, predicted=True, threshold=threshold)
     predictions.unread = [one.source for one in files if one.status in ("unreadable", "incomplete")]
     return predictions
+
+
+def check_search(
+    inputs: PathLike | Sequence[PathLike],
+    threshold: float | None = None,
+    fps: float = Tracking.fps,
+    **_: object,
+) -> tuple[list[Path], dict[Path, Path], Tracking]:
+    """Refuse the options of `predict_files` that are wrong whatever the model.
+
+    Returns:
+        The inputs, `mirrored_files` of them, and the settings for video.
+    """
+    if threshold is not None:
+        check_number("--threshold", threshold, 0, 1)
+    tracking = Tracking(fps)
+    named = [existing(source, "Input") for source in as_paths(inputs)]
+    if not (mirrored := mirrored_files(named)):
+        raise DecalError("Give at least one file or folder to search.")
+    return named, mirrored, tracking
 
 
 def _stored_samples(path: Path) -> list[Sample]:

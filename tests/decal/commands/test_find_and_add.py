@@ -114,6 +114,7 @@ def test_add_names_the_artwork_that_a_model_did_not_keep():
     ("arguments", "words"),
     [
         (["wedge.png", "nowhere"], "'nowhere' does not exist"),
+        (["wedge.png", "empty"], "empty"),
         (["nothing.svg", "wedge.png"], "'nothing.svg' does not exist"),
         (["wedge.png", "wedge.png", "--threshold", "7"], "from 0 to 1"),
         (["wedge.png", "wedge.png", "--minutes", "-1"], "--minutes"),
@@ -123,6 +124,7 @@ def test_add_names_the_artwork_that_a_model_did_not_keep():
     ],
 )
 def test_bad_input_is_refused_before_any_fitting(arguments, words):
+    Path("empty").mkdir()
     WEDGE.save("wedge.png")
     status, text = decal("find", *arguments)
     assert status == 1

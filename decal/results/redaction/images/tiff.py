@@ -7,6 +7,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from decal.imaging.srgb import whole_pages
 from decal.results.redaction.covers import Covers, upright_view
 from decal.utils.errors import DecalError
 
@@ -23,7 +24,8 @@ def redacted(data: bytes, covers: Covers) -> bytes:
         tifffile.TiffFile(io.BytesIO(data)) as source,
         tifffile.TiffWriter(file, bigtiff=source.is_bigtiff) as writer,
     ):
-        for index, page in enumerate(_pages(source)):
+        for index, number in enumerate(whole_pages(source)):
+            page = source.pages[number]
             writer.write(_covered(page, index, covers), **_settings(page))
     return file.getvalue()
 
@@ -31,12 +33,7 @@ def redacted(data: bytes, covers: Covers) -> bytes:
 def page_count(data: bytes) -> int:
     """How many pages `redacted` writes."""
     with tifffile.TiffFile(io.BytesIO(data)) as source:
-        return len(_pages(source))
-
-
-def _pages(source: tifffile.TiffFile) -> list[Any]:
-    every: list[Any] = list(source.pages)
-    return [page for page in every if not (page.is_reduced or page.is_mask)] or every[:1]
+        return len(whole_pages(source))
 
 
 def _photometric(page: Any) -> int:
