@@ -12,7 +12,7 @@ from decal.inference import model_folder
 from decal.inference.detector import Detector
 from decal.inference.fitting import BASE
 from decal.inference.fitting.calibration import calibrate_threshold
-from decal.inference.fitting.classifier import Examples, Scene, examples_in, fit_classifier
+from decal.inference.fitting.classifier import Examples, examples_in, fit_classifier
 from decal.inference.model_folder import ModelInfo
 from decal.inference.networks.graphs import Graphs, read_graphs, replace_classifier
 from decal.inference.networks.rcnn import RcnnNetwork
@@ -26,7 +26,7 @@ from synth.assets.keeping import keep_artwork
 from synth.pipeline.job import Job
 from synth.pipeline.store import batches
 from synth.planning.planner import Planner
-from synth.rendering.compositing import render
+from synth.rendering.compositing import Frame, render
 
 _SIDE = 256
 """The frames that classes are fitted on are small, so that objects fill most of their pixels."""
@@ -72,7 +72,8 @@ def fit_model(job: Job, start: Path, out: PathLike | None = None) -> Path:
 
     size_band = ModelInfo.read(start).size_band
     info = ModelInfo(names=names, threshold=0, size_band=size_band)
-    held_out = _scenes(replace(job, seed=job.seed + 1).planner(), range(_CALIBRATION_SCENES))
+    frames = _frames(replace(job, seed=job.seed + 1).planner(), range(_CALIBRATION_SCENES))
+    held_out = ((frame.image, frame.annotations, frame.decoys_xyxy) for frame in frames)
     info.threshold = calibrate_threshold(Detector(network, info, start), held_out)
     with model_output(out or next_folder(model_folder.RUNS)) as folder:
         replace_classifier(start, folder, network.classifier)
@@ -134,11 +135,9 @@ def _embed(
 ) -> list[Examples]:
     """Run in a worker, on some of the `count` scenes."""
     planner, network = get_tools()
-    scenes = list(_scenes(planner, indices))
+    scenes = [(frame.image, frame.annotations) for frame in _frames(planner, indices)]
     return [examples_in(network, scene, len(planner.names), count) for scene in scenes]
 
 
-def _scenes(planner: Planner, indices: range) -> Iterator[Scene]:
-    for index in indices:
-        frame = render(planner.plan(index), planner.recipe.objects)
-        yield frame.image, frame.annotations
+def _frames(planner: Planner, indices: range) -> Iterator[Frame]:
+    return (render(planner.plan(index), planner.recipe.objects) for index in indices)

@@ -9,8 +9,7 @@ from decal.data.kept_artwork import IN_MODEL, KeptArtwork
 from decal.imaging.images import open_image
 from decal.inference import model_folder
 from decal.inference.detector import Detector
-from decal.inference.fitting.calibration import calibrate_threshold
-from decal.inference.fitting.classifier import Scene
+from decal.inference.fitting.calibration import HeldOut, calibrate_threshold
 from decal.utils.console import plural, say
 from decal.utils.errors import DecalError
 from decal.utils.files import write_file
@@ -91,11 +90,11 @@ def _apply_judgements(detector: Detector, splits: Splits) -> None:
             detector.info.threshold = threshold
 
 
-def _scenes(records: list[Record]) -> Iterator[Scene]:
+def _scenes(records: list[Record]) -> Iterator[HeldOut]:
     for record in records:
         labels = [
             Annotation(label["category_id"], label["bbox"], crowd=bool(label["iscrowd"]))
             for label in record["annotations"]
         ]
         with suppress(DecalError):  # Validation has named a damaged image.
-            yield open_image(record["file_name"]), labels
+            yield open_image(record["file_name"]), labels, record["decoys"]
