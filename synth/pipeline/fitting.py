@@ -37,6 +37,8 @@ _SCENES_PER_CLASS, _MOST_SCENES_PER_ROOT_OF_CLASSES, _FEWEST_SCENES = 150, 600, 
 _MANY_CLASSES = 50
 """From this number on, the other classes serve as decoys."""
 _CALIBRATION_SCENES = 32
+_DECOY_WEIGHT = 3
+"""Less than after training: a fitted model scores real marks far lower than composited ones."""
 _MOST_WORKERS = 8
 
 
@@ -74,7 +76,7 @@ def fit_model(job: Job, start: Path, out: PathLike | None = None) -> Path:
     info = ModelInfo(names=names, threshold=0, size_band=size_band)
     frames = _frames(replace(job, seed=job.seed + 1).planner(), range(_CALIBRATION_SCENES))
     held_out = ((frame.image, frame.annotations, frame.decoys_xyxy) for frame in frames)
-    info.threshold = calibrate_threshold(Detector(network, info, start), held_out)
+    info.threshold = calibrate_threshold(Detector(network, info, start), held_out, _DECOY_WEIGHT)
     with model_output(out or next_folder(model_folder.RUNS)) as folder:
         replace_classifier(start, folder, network.classifier)
         write_file(folder / IN_MODEL, keep_artwork(job.classes, job.recipe).model_dump_json())

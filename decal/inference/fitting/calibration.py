@@ -23,12 +23,19 @@ _AS_GOOD = 0.01
 """Thresholds whose F-score is this near the best count alike, which evens out chance."""
 
 
-def calibrate_threshold(detector: Detector, scenes: Iterable[HeldOut]) -> float:
-    """The threshold, to two decimals, that suits `detector` on the labelled `scenes`."""
-    return best_threshold(*score_scenes(detector, scenes))
+def calibrate_threshold(
+    detector: Detector, scenes: Iterable[HeldOut], decoy_weight: float = _DECOY_WEIGHT
+) -> float:
+    """The threshold, to two decimals, that suits `detector` on `scenes`. See `best_threshold`."""
+    return best_threshold(*score_scenes(detector, scenes), decoy_weight)
 
 
-def best_threshold(objects: np.ndarray, decoy_alarms: np.ndarray, alarms: np.ndarray) -> float:
+def best_threshold(
+    objects: np.ndarray,
+    decoy_alarms: np.ndarray,
+    alarms: np.ndarray,
+    decoy_weight: float = _DECOY_WEIGHT,
+) -> float:
     """The middle of the thresholds with the best F1, where an alarm on a decoy counts many times.
 
     Args:
@@ -36,19 +43,20 @@ def best_threshold(objects: np.ndarray, decoy_alarms: np.ndarray, alarms: np.nda
         decoy_alarms: The score of each detection of a decoy.
         alarms: The score of each other false alarm. These count once, as a background photo may
             really show a class, such as a digit, and may show it many times.
+        decoy_weight: How many times an alarm on a decoy counts.
     """
     hits, on_decoys, others = (
         expit((logit(scores[:, None].clip(0, 1)) - logit(_THRESHOLDS)) / _BLUR).sum(0)
         for scores in (objects, decoy_alarms, alarms)
     )
-    f_scores = 2 * hits / np.maximum(hits + _DECOY_WEIGHT * on_decoys + others + len(objects), 1)
+    f_scores = 2 * hits / np.maximum(hits + decoy_weight * on_decoys + others + len(objects), 1)
     return round(float(_THRESHOLDS[f_scores >= f_scores.max() - _AS_GOOD].mean()), 2)
 
 
 def score_scenes(
     detector: Detector, scenes: Iterable[HeldOut]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Search labelled scenes, and give the three arguments of `best_threshold`."""
+    """Search labelled scenes, and give the three arrays of `best_threshold`."""
     objects, decoy_alarms, alarms = [np.zeros(0)], [np.zeros(0)], [np.zeros(0)]
     for image, labels, decoys in scenes:
         found = detector.search(image, masks_from=None).detections(_LOWEST_SCORE)
