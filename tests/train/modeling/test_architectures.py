@@ -37,7 +37,8 @@ def one_mark(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_it_learns_saves_loads_predicts_and_exports(arch, one_mark):
-    steps = 150 if arch == "rpn" else 90  # With no second stage, the mark's dot is a rival longer.
+    # With no second stage, the mark's dot is a rival for longer, and boxes stay loose for longer.
+    steps = 150 if arch in ("rpn", "yolov3") else 90
     trained = finetune_detector(one_mark / "train", arch=arch, iterations=steps, settings=QUICK)
     detector = Detector.load(trained.folder)
     result = evaluate_detector(one_mark / "fresh", detector)
