@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from decal.data.dataset import Dataset
-from decal.imaging.boxes import box_iou, boxes_of
+from decal.imaging.boxes import FOUND_IOU, box_iou, boxes_of
 from decal.inference.model_folder import CHECKPOINT, is_model
 from decal.results.folder import PREDICTIONS
 from decal.utils.command import Command
@@ -24,7 +24,6 @@ from decal.utils.files import existing, write_file
 from decal.utils.rng import Rng
 from synth import generate_dataset, load_dataset
 from train import evaluate_detector, finetune_detector, predict_files
-from train.evaluation.matching import FOUND_IOU
 
 SETS = ("carelabels", "logos", "cards", "carbadges")
 ROWS = ("before", "control", "unlabelled", "judged", "no-marks")

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 Box = tuple[float, float, float, float]
 Array = TypeVar("Array", bound=Any)
 """A NumPy array or a torch tensor. Functions on it use only what both have."""
+FOUND_IOU = 0.25
+"""From this overlap, a detection has found a label of its class."""
 
 
 class Boxed(Protocol):

@@ -12,9 +12,9 @@ from enum import IntEnum
 import numpy as np
 
 from decal.data.dataset import Annotation, Sample
-from decal.imaging.boxes import boxes_of, long_side
+from decal.imaging.boxes import FOUND_IOU, boxes_of, long_side
 from train.evaluation import matching
-from train.evaluation.matching import FOUND_IOU, TIGHT_IOU, UNMATCHED
+from train.evaluation.matching import TIGHT_IOU, UNMATCHED
 
 SIZE_EDGES = (0, 24, 48, 96, 192, 384)
 

@@ -6,11 +6,9 @@ import numpy as np
 from pycocotools import mask as rle
 
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import box_iou, boxes_of, share_inside
+from decal.imaging.boxes import FOUND_IOU, box_iou, boxes_of, share_inside
 from decal.imaging.polygons import polygons_to_rle
 
-FOUND_IOU = 0.25
-"""From this overlap, a detection has found a label of its class."""
 TIGHT_IOU = 0.5
 """Below this overlap, the two boxes disagree: the find is loose."""
 UNMATCHED = -1

@@ -6,14 +6,13 @@ import numpy as np
 from scipy.special import expit, logit
 
 from decal.data.dataset import Annotation
-from decal.imaging.boxes import Box, box_iou, boxes_of
+from decal.imaging.boxes import FOUND_IOU, Box, box_iou, boxes_of
 from decal.inference.detector import Detector
 
 HeldOut = tuple[np.ndarray, Sequence[Annotation], Sequence[Box]]
 """RGB uint8 pixels of (height, width, 3), the labels of all their objects, and any decoys."""
 
 _LOWEST_SCORE = 0.03
-_FOUND_IOU = 0.25
 _THRESHOLDS = np.arange(5, 96) / 100
 _DECOY_WEIGHT = 10
 """A composite has more marks than decoys. Real photos have far more of other people's marks."""
@@ -61,7 +60,7 @@ def score_scenes(
     for image, labels, decoys in scenes:
         found = detector.search(image, masks_from=None).detections(_LOWEST_SCORE)
         hits, on_decoys = (
-            box_iou(np.reshape(boxes, (-1, 1, 4)), found.boxes_xyxy) >= _FOUND_IOU
+            box_iou(np.reshape(boxes, (-1, 1, 4)), found.boxes_xyxy) >= FOUND_IOU
             for boxes in (boxes_of(labels), np.array(decoys))
         )
         is_decoy = on_decoys.any(0) & ~hits.any(0)

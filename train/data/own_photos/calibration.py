@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit, logit
 
 from decal.data.dataset import Annotation, Dataset, Sample
 from decal.imaging.images import open_image
@@ -90,7 +91,7 @@ def judged_threshold(
 def fit_threshold(scores: np.ndarray, is_right: np.ndarray, prior: float) -> float:
     """The midpoint of a logistic curve through judgements (count,), drawn towards `prior`."""
     midpoints = _log_odds(_THRESHOLDS)
-    right = 1 / (1 + np.exp(-_SLOPE * (_log_odds(scores) - midpoints[:, None])))
+    right = expit(_SLOPE * (_log_odds(scores) - midpoints[:, None]))
     likelihoods = _CARELESS + (1 - 2 * _CARELESS) * np.where(is_right, right, 1 - right)
     penalty = ((midpoints - _log_odds(np.array(prior))) / _PRIOR_DEVIATION) ** 2 / 2
     return float(_THRESHOLDS[(np.log(likelihoods).sum(1) - penalty).argmax()])
@@ -101,5 +102,4 @@ def _is_right(judged: Annotation) -> bool:
 
 
 def _log_odds(scores: np.ndarray) -> np.ndarray:
-    scores = scores.clip(0.001, 0.999)
-    return np.log(scores / (1 - scores))
+    return logit(scores.clip(0.001, 0.999))
